@@ -22,12 +22,16 @@ class Cells:
         assert isinstance(column.dtype, pl.Categorical)
         texts = column.dtype.categories.to_series().str.strip_chars().to_frame("text")
         self._table = parse(texts) if parse else texts
-        self._codes = column.to_physical()
+        self._column = column
 
-    def map(self, meaning: pl.Expr) -> pl.Series:
+    def map(self, meaning: pl.Expr) -> pl.Expr:
         """Each row's value of an expression in `TEXT` and the parsed columns."""
-        return self._table.select(meaning).to_series().gather(self._codes)
+        values = self._table.select(meaning).to_series()
+        if values.n_unique() <= 1:
+            return pl.lit(values.first(), values.dtype)
+        codes = pl.col(self._column.name).to_physical()
+        return codes.map_batches(values.gather, values.dtype, is_elementwise=True)
 
     def in_order(self) -> list[str]:
         """The texts in order of first appearance."""
-        return self._table["text"].gather(self._codes.unique(maintain_order=True)).to_list()
+        return self._table["text"].gather(self._column.to_physical().unique(maintain_order=True)).to_list()

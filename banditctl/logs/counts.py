@@ -63,6 +63,7 @@ def read_counts(
     names = labels.read_arms(log, arms)
     labels.read_outcomes(log)
     date_order, latest = dates.read_dates(log, date_order)
+    labels.check_bare_arms(log, names, len(arms))
     replay, windowed = as_of is not None, span is not None
     now = (latest or 0) if as_of is None else dates.parse_as_of(as_of, date_order)
 

@@ -23,28 +23,30 @@ def read_dates(log: Log, order: str | None) -> tuple[str | None, int | None]:
     columns = {name: Moments(log.rows, name) for name in DATE_COLUMNS if f"{name}_head" in log.rows}
     order = order or _infer_order(log, columns)
     times = dict.fromkeys(DATE_COLUMNS, pl.lit(None, pl.Int64))
-    ends = []
+    times |= {name: column.first_second(order or "dmy") for name, column in columns.items()}
+    if "observed" in columns:
+        times["observed"] += columns["observed"].extent()
+    log.rows = log.rows.lazy().with_columns(**times).collect(engine="streaming")
     for name, column in columns.items():
-        first = column.first_second(order or "dmy")
-        last = first + column.extent()
         log.reject(
-            first.is_null() & ~column.blank(),
+            pl.col(name).is_null() & ~column.blank(),
             f"with an {name} date that cannot be read {ORDERS.get(order or '', '')}".rstrip(),
             "Write dates like 2024-03-31 or 2024-03-31 14:05",
             column.written,
         )
         log.note(column.zoned(), f"with a time zone in the {name} date", "converted to UTC")
-        times[name] = pl.lit(first if name == "assigned" else last)
-        ends.append(last.max())
-    log.rows = log.rows.drop("^.*_(head|tail)$").with_columns(**times)
-    return order, pl.DataFrame({"end": ends}).max().item()
+    last_pull = pl.col("assigned") + (columns["assigned"].extent() if "assigned" in columns else 0)
+    latest = log.rows.select(pl.max_horizontal(last_pull.max(), pl.col("observed").max())).item()
+    log.rows = log.rows.select("line", "arm", "outcome", *DATE_COLUMNS)
+    return order, latest
 
 
 def parse_as_of(text: str, order: str | None) -> int:
     """The last second that `--as-of` includes."""
-    moment = Moments(pl.select(text=pl.lit(text)).select(**split_moment(pl.col("text"), "as_of")), "as_of")
-    readings = {(moment.first_second(o) + moment.extent()).item() for o in ([order] if order else ORDERS)}
-    readings.discard(None)
+    row = pl.select(text=pl.lit(text)).select(**split_moment(pl.col("text"), "as_of"))
+    moment = Moments(row, "as_of")
+    orders = [order] if order else ORDERS
+    readings = {row.select(moment.first_second(o) + moment.extent()).item() for o in orders} - {None}
     if not readings:
         raise InputError(f"--as-of {text!r} is not a date. Write it like 2024-03-31 or '2024-03-31 14:05'.")
     if len(readings) > 1:

@@ -1,5 +1,6 @@
-"""Read the `arm` and `outcome` cells."""
+"""Read the `arm` and `outcome` columns."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import polars as pl
@@ -8,8 +9,8 @@ from banditctl.errors import InputError
 from banditctl.logs.cells import NO_VALUE, TEXT, Cells
 from banditctl.logs.log import Log
 
-SUCCESS = r"^(1([.,]0+)?|t|true|y|yes|success)$"
-FAILURE = r"^(0([.,]0+)?|f|false|n|no|fail|failure)$"
+SUCCESS = ["t", "true", "y", "yes", "success"]
+FAILURE = ["f", "false", "n", "no", "fail", "failure"]
 
 
 def read_arms(log: Log, declared: Sequence[str]) -> tuple[str, ...]:
@@ -43,7 +44,9 @@ def read_arms(log: Log, declared: Sequence[str]) -> tuple[str, ...]:
 def read_outcomes(log: Log) -> None:
     """Replace each `outcome` with true, false, or null for a blank."""
     cells, text = Cells(log.rows["outcome"]), TEXT.str.to_lowercase()
-    meaning = pl.when(text.str.contains(SUCCESS)).then(True).when(text.str.contains(FAILURE)).then(False)
+    number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    success, failure = text.is_in(SUCCESS) | (number == 1), text.is_in(FAILURE) | (number == 0)
+    meaning = pl.when(success).then(True).when(failure).then(False)
     blank = text.is_in([*NO_VALUE, "pending"])
     written = pl.col("outcome")
     log.reject(
@@ -57,5 +60,16 @@ def read_outcomes(log: Log) -> None:
     log.rows = log.rows.with_columns(outcome=cells.map(meaning))
 
 
+def check_bare_arms(log: Log, names: Sequence[str], declared: int) -> None:
+    """Catch a footer or a cut-off row, which would pass for an untried arm and so be recommended."""
+    arm, dated = pl.col("arm"), pl.col("assigned").is_not_null()
+    used = log.rows.select(arm.filter(dated | pl.col("outcome").is_not_null()).unique()).to_series()
+    if bare := set(range(declared, len(names))).difference(used):
+        what, name = "naming an arm that has no outcome or date", pl.lit(pl.Series(names)).gather(arm)
+        if log.has(dated):
+            log.reject(arm.is_in(bare), what, "Delete the row, or list the arm in --arms", name)
+        log.note(arm.is_in(bare), what, "counted as pending; delete any that is not a pull", name)
+
+
 def _fold(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -7,8 +7,6 @@ import polars as pl
 
 from banditctl.errors import InputError
 
-Condition = pl.Expr | pl.Series  # true on the rows in question
-
 
 @dataclass
 class Log:
@@ -21,9 +19,9 @@ class Log:
     def has(self, condition: pl.Expr) -> bool:
         return bool(self.rows.select(condition.any()).item())
 
-    def describe(self, condition: Condition, what: str, show: pl.Expr | None = None) -> str:
+    def describe(self, condition: pl.Expr, what: str, show: pl.Expr | None = None) -> str:
         """Such as "3 rows with no arm (first on line 7)", or "" if no row meets the condition."""
-        met = self.rows.select(condition).to_series()
+        met = self.rows.with_columns(met=condition)["met"]
         if not (count := int(met.sum())):
             return ""
         first = self.rows.slice(met.arg_max() or 0, 1)
@@ -31,11 +29,11 @@ class Log:
         place = f"{'first on ' if count > 1 else ''}line {first['line'].item()}{value}"
         return f"{plural(count, 'row')} {what} ({place})"
 
-    def note(self, condition: Condition, what: str, action: str, show: pl.Expr | None = None) -> None:
+    def note(self, condition: pl.Expr, what: str, action: str, show: pl.Expr | None = None) -> None:
         if found := self.describe(condition, what, show):
             self.notes.append(f"{found}: {action}.")
 
-    def reject(self, condition: Condition, what: str, fix: str, show: pl.Expr | None = None) -> None:
+    def reject(self, condition: pl.Expr, what: str, fix: str, show: pl.Expr | None = None) -> None:
         if found := self.describe(condition, what, show):
             raise self.error(found, fix)
 

@@ -21,9 +21,10 @@ TAIL = (
 def split_moment(text: pl.Expr, name: str) -> dict[str, pl.Expr]:
     """The columns that `Moments` reads. Fractions of a second are dropped."""
     tail = text.str.splitn(":", 2).struct[1].fill_null("")
+    whole = pl.when(tail.str.contains(".", literal=True)).then(tail.str.replace(r"\.[0-9]+", ""))
     return {
         f"{name}_head": categorical(text.str.strip_suffix(tail)),
-        f"{name}_tail": categorical(tail.str.replace(r"\.[0-9]+", "")),
+        f"{name}_tail": categorical(whole.otherwise(tail)),
     }
 
 
@@ -35,30 +36,30 @@ class Moments:
         self._head = Cells(rows[f"{name}_head"], _read_head)
         self._tail = Cells(rows[f"{name}_tail"], _read_tail)
 
-    def first_second(self, order: str) -> pl.Series:
+    def first_second(self, order: str) -> pl.Expr:
         """Null where the text is blank or is not a date."""
         time = self._head.map(pl.col(order)) + self._tail.map(pl.col("seconds"))
         overshoot = self._head.map(pl.col("hour") >= 12) & self._tail.map(pl.col("half").is_not_null())
         time = time - overshoot.cast(pl.Int32) * (12 * HOUR)  # 12 AM is hour 0, and 12 PM is hour 12
-        return time.set(~self._timeless() & self._tail.map(TEXT == ""), None)
+        return pl.when(self._timeless() | self._tail.map(TEXT != "")).then(time)
 
-    def extent(self) -> pl.Series:
+    def extent(self) -> pl.Expr:
         """The seconds from the first to the last: a date with no time covers its whole day."""
         return self._timeless().cast(pl.Int32) * (DAY - 1)
 
-    def blank(self) -> pl.Series:
+    def blank(self) -> pl.Expr:
         return self._head.map(TEXT.str.to_lowercase().is_in(NO_VALUE))
 
-    def ambiguous(self) -> pl.Series:
+    def ambiguous(self) -> pl.Expr:
         return self._head.map(pl.col("dmy") != pl.col("mdy"))
 
-    def valid_only(self, order: str) -> pl.Series:
+    def valid_only(self, order: str) -> pl.Expr:
         return self._head.map(pl.col(order).is_not_null() & (pl.col("dmy") + pl.col("mdy")).is_null())
 
-    def zoned(self) -> pl.Series:
+    def zoned(self) -> pl.Expr:
         return self._tail.map(pl.col("zone") != 0)
 
-    def _timeless(self) -> pl.Series:
+    def _timeless(self) -> pl.Expr:
         return self._head.map(pl.col("hour").is_null())
 
 

@@ -26,7 +26,7 @@ def read_table(path: Path, wanted: Mapping[str, str | None]) -> Log:
         with path.open("rb") as raw, io.TextIOWrapper(raw, json.detect_encoding(raw.peek())) as file:
             header = find_header(path, file, {k: name for k, name in wanted.items() if name is not None})
             columns = locate_columns(path, header, wanted)
-            log = Log(path, pl.concat(_read_blocks(path, file, header, columns), rechunk=True))
+            log = Log(path, pl.concat(_read_blocks(path, file, header, columns)))
     except OSError as error:
         raise InputError(f"{path}: cannot read the log: {error.strerror}.") from None
     except (UnicodeError, csv.Error):
@@ -61,7 +61,7 @@ def _read_blocks(path: Path, file: TextIO, header: Header, columns: dict[str, in
             )
         except pl.exceptions.ComputeError:
             raise _stray_quote(path, block, line, header.separator) from None
-        line_count = block.count("\n") if '"' in block else fields.height
+        line_count = block.count("\n", 0, -1) + 1 if '"' in block else fields.height
         if line_count > fields.height:  # quoted values span lines
             breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
             if fields.height + fields.select(breaks.sum()).item() < line_count:
@@ -72,7 +72,7 @@ def _read_blocks(path: Path, file: TextIO, header: Header, columns: dict[str, in
 
 
 def _blank(cells: list[pl.Expr]) -> pl.Expr:
-    return pl.all_horizontal(~cell.str.contains(r"\S") for cell in cells)
+    return pl.all_horizontal(cell.str.strip_chars_start() == "" for cell in cells)
 
 
 def _blocks(file: TextIO) -> Iterator[str]:

@@ -4,6 +4,7 @@ import polars as pl
 
 from banditctl.logs.dates import format_time
 from banditctl.logs.log import Log
+from banditctl.logs.moments import DAY
 
 assigned, observed, outcome = pl.col("assigned"), pl.col("observed"), pl.col("outcome")
 success, failure, blank = outcome.eq_missing(True), outcome.eq_missing(False), outcome.is_null()
@@ -72,5 +73,10 @@ def apply_window(log: Log, now: int, window: int) -> None:
         old & success & (observed > now),
         f"older than the window with a success only after {format_time(now)}",
         "counted as failed",
+    )
+    log.note(
+        old & success & (observed <= now) & (observed - assigned >= window + DAY),
+        "with a success a day or more after the window closed",
+        "counted as a success; a longer --window is fairer to slow arms",
     )
     log.rows = log.rows.with_columns(outcome=pl.when(old).then(success & (observed <= now)))
