@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TextIO
 
@@ -26,7 +27,7 @@ def read_table(path: Path, wanted: Mapping[str, str | None]) -> Log:
         with path.open("rb") as raw, io.TextIOWrapper(raw, json.detect_encoding(raw.peek())) as file:
             header = find_header(path, file, {k: name for k, name in wanted.items() if name is not None})
             columns = locate_columns(path, header, wanted)
-            log = Log(path, pl.concat(_read_blocks(path, file, header, columns)))
+            log = Log(path, _collect(_read_blocks(path, file, header, columns)))
     except OSError as error:
         raise InputError(f"{path}: cannot read the log: {error.strerror}.") from None
     except (UnicodeError, csv.Error):
@@ -44,7 +45,17 @@ def read_table(path: Path, wanted: Mapping[str, str | None]) -> Log:
     return log
 
 
-def _read_blocks(path: Path, file: TextIO, header: Header, columns: dict[str, int]) -> Iterator[pl.DataFrame]:
+def _collect(blocks: Iterator[pl.LazyFrame]) -> pl.DataFrame:
+    """Encode each block while the next is read, without letting the reader run far ahead."""
+    with ThreadPoolExecutor(2) as pool:
+        jobs = []
+        for block in blocks:
+            jobs.append(pool.submit(block.collect))
+            wait(jobs[-3:-2])
+    return pl.concat(job.result() for job in jobs)
+
+
+def _read_blocks(path: Path, file: TextIO, header: Header, columns: dict[str, int]) -> Iterator[pl.LazyFrame]:
     width = len(header.names)
     names = [str(i) for i in range(width + 2)]  # the spare columns catch overlong rows
     cells = [pl.col(name) for name in names]
@@ -67,7 +78,7 @@ def _read_blocks(path: Path, file: TextIO, header: Header, columns: dict[str, in
             if fields.height + fields.select(breaks.sum()).item() < line_count:
                 raise _stray_quote(path, block, line, header.separator)
             start += breaks.cum_sum() - breaks
-        yield fields.lazy().fill_null("").select(line=start, **kept).collect()
+        yield fields.lazy().fill_null("").select(line=start, **kept)
         line += line_count
 
 
