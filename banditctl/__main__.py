@@ -1,0 +1,3 @@
+from banditctl.cli.main import main
+
+main()

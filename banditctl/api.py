@@ -1,0 +1,185 @@
+"""The Python API. The commands are thin wrappers of these functions."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from banditctl.config.arguments import LiveConfig, StateConfig
+from banditctl.config.document import Document
+from banditctl.config.load import Source, load_requests, load_sweep, load_trial
+from banditctl.config.schema import validate
+from banditctl.errors import InputError
+from banditctl.report import sweep_files, trial_files
+from banditctl.report.folder import OutputFolder
+from banditctl.report.provenance import provenance
+from banditctl.report.saved import PROVENANCE
+from banditctl.simulation import exact
+from banditctl.sweep.plan import choose_tables
+from banditctl.sweep.results import SweepResult
+from banditctl.sweep.run import run_sweep
+from banditctl.sweep.runner import Progress, Runner, build_tables
+from banditctl.system import limits
+from banditctl.tables import optimal, whittle
+from banditctl.tables.table import Table
+from banditctl.trial.run import TrialResult, run_trial
+
+if TYPE_CHECKING:
+    from banditctl.live.advice import Recommendation
+
+Folder = str | os.PathLike[str]
+Shapes = str | Sequence[float]  # "Beta(3,7)" or (3, 7)
+
+
+def _checked(out: Folder | None, names: Sequence[str]) -> OutputFolder | None:
+    if out is None:
+        return None
+    folder = OutputFolder(Path(out))
+    folder.check(names)
+    return folder
+
+
+def run(
+    config: Source,
+    out: Folder | None = None,
+    *,
+    runs: int | str | None = None,
+    seed: int | str | None = None,
+    workers: int | None = None,
+    memory: str | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> SweepResult:
+    """Run a sweep, from a YAML file or a dict with the same keys. With `out`, also write its files."""
+    started, sweep = time.perf_counter(), load_sweep(config, runs=runs, seed=seed)
+    with Runner(workers, memory, scheduler, progress) as runner:
+        folder = _checked(out, sweep_files.NAMES)
+        result = run_sweep(sweep, runner)
+    if folder:
+        sweep_files.write_sweep(result, folder, time.perf_counter() - started, runner.resources.workers)
+    return result
+
+
+def design_trial(
+    config: Source,
+    out: Folder | None = None,
+    *,
+    runs: int | str | None = None,
+    seed: int | str | None = None,
+    workers: int | None = None,
+    memory: str | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> TrialResult:
+    """The operating characteristics of a trial's designs. With `out`, also write its CSVs and report."""
+    started, trial = time.perf_counter(), load_trial(config, runs=runs, seed=seed)
+    with Runner(workers, memory, scheduler, progress) as runner:
+        folder = _checked(out, trial_files.NAMES)
+        result = run_trial(trial, runner)
+    if folder:
+        from banditctl.report.trial_report import report_html  # it imports matplotlib, which is slow
+
+        details = provenance(
+            seconds=round(time.perf_counter() - started, 2), seed=trial.seed, config=trial.config
+        )
+        files = trial_files.csv_files(result) | {"report.html": [report_html(result)], PROVENANCE: details}
+        folder.write(files, replaces=r"sample_size\.csv")
+    return result
+
+
+def precompute(
+    configs: Sequence[Source], *, workers: int | None = None, memory: str | None = None
+) -> tuple[list[Table], list[Table]]:
+    """Build the tables that the configs need. Returns those stored, and those that sweeps will stream."""
+    requests = [request for config in configs for request in load_requests(config)]
+    needed = [
+        table
+        for request in requests
+        for table in (request.cell.tables if request.runs else exact.tables_used(request.cell))
+    ]
+    with Runner(workers, memory) as runner:
+        stored, streamed = choose_tables(needed, runner.resources.memory)
+        build_tables(stored, runner.resources.workers)
+    return stored, streamed
+
+
+def plot(folder: Folder) -> list[Path]:
+    """Draw a results folder, and return the files written."""
+    from banditctl.report.plot import plot_folder  # it imports matplotlib, which is slow
+
+    return plot_folder(Path(folder)).files
+
+
+def _arguments(schema: Any, **arguments: Any) -> Any:
+    return validate(
+        Document("", {name: value for name, value in arguments.items() if value is not None}, {}), schema
+    )
+
+
+def recommend(
+    algorithm: str | Mapping[str, Any],
+    successes: Sequence[int],
+    failures: Sequence[int],
+    pending: Sequence[int] | None = None,
+    *,
+    names: Sequence[str] | None = None,
+    prior: Shapes | Sequence[Shapes] | None = None,
+    horizon: int | str | None = None,
+    batch: int | str = 1,
+    floor: float | str = 0.0,
+    seed: int | str | None = None,
+) -> "Recommendation":
+    """The next `batch` arms of an experiment. `algorithm` is as in a config."""
+    from banditctl.live.advice import advise  # it imports SciPy, which is slow
+
+    counts = {"successes": successes, "failures": failures, "pending": pending, "names": names}
+    return advise(
+        _arguments(
+            LiveConfig,
+            algorithm=algorithm,
+            **counts,
+            prior=prior,
+            horizon=horizon,
+            batch=batch,
+            floor=floor,
+            seed=seed,
+        )
+    )
+
+
+def whittle_index(
+    successes: int, failures: int, pulls_left: int, *, prior: Shapes = (1, 1), gamma: float = 1.0
+) -> float:
+    """The Whittle index of one arm, in double precision."""
+    state = _arguments(
+        StateConfig,
+        successes=[successes],
+        failures=[failures],
+        pulls_left=pulls_left,
+        prior=prior,
+        gamma=gamma,
+    )
+    return whittle.whittle_index(state.posteriors()[0], state.pulls_left, state.gamma)
+
+
+def optimal_value(
+    successes: Sequence[int],
+    failures: Sequence[int],
+    pulls_left: int,
+    *,
+    prior: Shapes | Sequence[Shapes] = (1, 1),
+    gamma: float = 1.0,
+) -> float:
+    """The best expected reward still to come when outcomes are immediate, in double precision."""
+    state = _arguments(
+        StateConfig, successes=successes, failures=failures, pulls_left=pulls_left, prior=prior, gamma=gamma
+    )
+    if not 2 <= len(state.successes) <= optimal.MAX_ARMS or state.pulls_left > optimal.MAX_HORIZON:
+        raise InputError(
+            f"optimal_value takes 2 to {optimal.MAX_ARMS} arms, and at most {optimal.MAX_HORIZON} pulls"
+        )
+    table = optimal.OptimalTable(state.pulls_left, state.posteriors(), state.gamma)
+    if 2 * table.build_memory > limits.memory_budget():
+        raise InputError(f"This value needs {limits.size_text(2 * table.build_memory)} of memory")
+    return table.value(threads=1 if table.entries < 1e8 else limits.cpus())

@@ -1,0 +1,1 @@
+"""Thin commands with lazy imports. The only user of typer and rich."""

@@ -1,0 +1,20 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Config = Annotated[Path, Argument(metavar="CONFIG", help="A YAML file.")]
+Out = Annotated[
+    Path | None, Option(metavar="DIR", help="Where to write. The default is results/<config name>.")
+]
+Runs = Annotated[str | None, Option(metavar="N", help="Games for each cell, in place of the config's.")]
+Seed = Annotated[str | None, Option(metavar="N", help="The seed of the random streams.")]
+Workers = Annotated[int | None, Option(metavar="N", help="The most CPUs to use. The default is all.")]
+Memory = Annotated[str | None, Option(metavar="SIZE", help="The memory budget, such as 12GB.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
+
+
+def results_folder(config: Path, out: Path | None) -> Path:
+    return out or Path("results") / (config.stem.strip(". ") or "sweep")

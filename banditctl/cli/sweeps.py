@@ -1,0 +1,148 @@
+"""precompute, sweep, plot and illustrate."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from banditctl.cli.options import Config, Memory, Out, Runs, Scheduler, Seed, Workers, results_folder
+from banditctl.cli.terminal import duration, printable, progress_bar, say, show
+from banditctl.errors import InputError
+
+
+def precompute(
+    configs: Annotated[
+        list[Path] | None, Argument(metavar="[CONFIG]...", help="The default is all in configs/.")
+    ] = None,
+    workers: Workers = None,
+    memory: Memory = None,
+) -> None:
+    """Build the tables that configs need into the cache."""
+    from banditctl import api
+    from banditctl.system.limits import size_text
+
+    configs = configs or sorted([*Path("configs").glob("*.yaml"), *Path("configs").glob("*.yml")])
+    if not configs:
+        raise InputError("There is no config in configs/. Name one, or run `banditctl init`")
+    stored, streamed = api.precompute(configs, workers=workers, memory=memory)
+    print(f"Tables in the cache: {len(stored)} ({size_text(sum(table.nbytes for table in stored))})")
+    if streamed:
+        size = size_text(sum(table.nbytes for table in streamed))
+        print(
+            f"Optimal-value tables past the cache's limit, which sweeps compute as they go: {len(streamed)} ({size})"
+        )
+
+
+def sweep(
+    config: Config,
+    out: Out = None,
+    runs: Runs = None,
+    seed: Seed = None,
+    workers: Workers = None,
+    memory: Memory = None,
+    scheduler: Scheduler = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the cells and what they need, and stop.")
+    ] = False,
+) -> None:
+    """Run a sweep and write its regrets. It goes on from where it last stopped."""
+    from banditctl import api
+    from banditctl.report import sweep_files, tables
+    from banditctl.report.saved import with_method
+
+    if dry_run:
+        _dry_run(config, runs, seed, workers, memory)
+        return
+    started, folder = time.monotonic(), results_folder(config, out)
+    with progress_bar() as progress:
+        result = api.run(
+            config,
+            folder,
+            runs=runs,
+            seed=seed,
+            workers=workers,
+            memory=memory,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    show(tables.summary(with_method(sweep_files.records(result)), result.sweep.baseline))
+    if (precision := result.sweep.precision) and (
+        short := sum(row.regret_se > precision for row in result.rows)
+    ):
+        say(f"Cells that reached `runs` before the precision of {precision:g}: {short}")
+    say(
+        f"Wrote {folder / 'regret.csv'}: {result.games_played:,} new games in {duration(time.monotonic() - started)}."
+    )
+
+
+def _dry_run(
+    config: Path, runs: str | None, seed: str | None, workers: int | None, memory: str | None
+) -> None:
+    from banditctl.config.load import load_sweep
+    from banditctl.report.saved import DIMENSIONS
+    from banditctl.sweep.results import Row
+    from banditctl.sweep.run import plan_sweep
+    from banditctl.sweep.runner import Runner
+    from banditctl.system.limits import size_text
+
+    loaded = load_sweep(config, runs=runs, seed=seed)
+    with Runner(workers, memory) as runner:
+        plan = plan_sweep(loaded, runner)
+    rows = [vars(Row.of(request.cell)) for request in loaded.requests]
+    lines = {"cells": f"{len(rows):,}"}
+    for name in DIMENSIONS:
+        values = list(dict.fromkeys(str(row[name]) for row in rows if row.get(name, "") != ""))
+        lines[name] = ", ".join(values if len(values) < 12 else [*values[:3], "…", values[-1]])
+    lines |= {
+        "games": f"{sum(request.runs for request in loaded.requests):,}"
+        + " at most" * bool(loaded.precision),
+        "tables": f"{len(plan.tables)} stored, {len({task.table for task in plan.alone if hasattr(task, 'table')})} computed on the way",
+        "memory": f"{size_text(plan.memory)} of a budget of {size_text(runner.resources.memory)}",
+        "disk": f"{size_text(plan.disk)} more in the cache",
+        "time": f"about {duration(plan.seconds)} on {runner.resources.workers} cores"
+        + " for the first round" * bool(loaded.precision),
+    }
+    print(printable("\n".join(f"{name:<12} {text}" for name, text in lines.items() if text)))
+
+
+def plot(
+    folders: Annotated[
+        list[Path] | None, Argument(metavar="[DIR]...", help="The default is all in results/.")
+    ] = None,
+) -> None:
+    """Draw figures and tables from saved results."""
+    from banditctl.report.plot import has_results, plot_folder
+
+    folders = folders or [folder for folder in sorted(Path("results").glob("*")) if has_results(folder)]
+    if not folders:
+        raise InputError("There is nothing to draw in results/. Name a folder, or run `banditctl sweep`")
+    faults = []
+    for folder in folders:  # one bad folder does not hold up the rest
+        try:
+            plotted = plot_folder(folder)
+        except InputError as error:
+            faults.append(str(error))
+            continue
+        if plotted.table:
+            show(plotted.table)
+        say(
+            f"Drew {', '.join(str(path) for path in plotted.files if path.suffix == '.png')}, and the same as PDF."
+        )
+    if faults:
+        raise InputError("\n".join(faults))
+
+
+def illustrate(name: Annotated[str, Argument(help="fig1, fig4 or table1.")], out: Out = None) -> None:
+    """Make one of the paper's items that need no games."""
+    from banditctl.report import csvs
+    from banditctl.report.folder import OutputFolder
+    from banditctl.report.illustrations import ILLUSTRATIONS
+    from banditctl.report.provenance import provenance
+    from banditctl.report.saved import PROVENANCE
+
+    if name not in ILLUSTRATIONS:
+        raise InputError(f"There is no illustration {name!r}. Choose from {', '.join(ILLUSTRATIONS)}")
+    (file, compute, _), folder = ILLUSTRATIONS[name], results_folder(Path(name), out)
+    OutputFolder(folder).write({file: csvs.table(compute()), PROVENANCE: provenance()}, replaces="")
+    plot([folder])

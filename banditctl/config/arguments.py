@@ -1,0 +1,65 @@
+"""The arguments of the Python API and of `recommend`, which go through the same checks as a config."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import model_validator
+
+from banditctl.config.algorithms import Algorithms
+from banditctl.config.schema import Priors, Rate, Seed
+from banditctl.config.values import MAX_ARMS, MAX_HORIZON, Count, Section, listed, real, whole
+from banditctl.errors import InputError
+from banditctl.model.problem import UNIFORM, Prior
+from banditctl.policies.catalogue import Algorithm
+
+Counts = listed(Count, max_length=MAX_ARMS)
+
+
+class _Arms(Section):
+    successes: Counts
+    failures: Counts
+    pending: Counts | None = None
+    names: listed(str) | None = None
+    prior: Priors | None = None
+
+    @model_validator(mode="after")
+    def _one_for_each_arm(self) -> Self:
+        columns = self.successes, self.failures, self.pending, self.names
+        if len({len(column) for column in columns if column is not None}) > 1:
+            raise ValueError("the counts and names must have one entry for each arm")
+        if sum(self.successes) + sum(self.failures) + sum(self.pending or []) > 10**9:
+            raise ValueError("the counts are past the limit of 1,000,000,000 pulls")
+        return self
+
+    def priors(self) -> tuple[Prior, ...]:
+        given = [
+            one
+            for prior in self.prior or [UNIFORM]
+            for one in ([prior] if isinstance(prior, Prior) else prior)
+        ]
+        if len(given) not in (1, len(self.successes)):
+            raise InputError(f"give one prior, or one for each of the {len(self.successes)} arms")
+        return tuple(given * (len(self.successes) // len(given)))
+
+    def posteriors(self) -> tuple[Prior, ...]:
+        counts = zip(self.priors(), self.successes, self.failures, strict=True)
+        return tuple(Prior(prior.alpha + s, prior.beta + f) for prior, s, f in counts)
+
+
+class StateConfig(_Arms):
+    pulls_left: whole(1, MAX_HORIZON)
+    gamma: real(gt=0, le=1)
+
+
+class LiveConfig(_Arms):
+    algorithm: Algorithms
+    horizon: whole(1, 10**9) | None = None
+    batch: whole(1, 100_000) = 1
+    floor: Rate = 0.0
+    seed: Seed | None = None
+
+    def chosen(self) -> Algorithm:
+        algorithms = [algorithm for model in self.algorithm for algorithm in model.algorithms(Path())]
+        if len(algorithms) > 1:
+            raise InputError("give one algorithm, with one value for each parameter")
+        return algorithms[0]

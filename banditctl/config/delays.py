@@ -1,0 +1,81 @@
+"""The `delays` key."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, model_validator
+
+from banditctl.config.values import MAX_ARMS, Count, Section, axis, listed, real, shown, whole
+from banditctl.model.delays import DISTRIBUTIONS, Delay, Law
+
+Mean = real(ge=0, le=1e9)
+
+
+class Pareto(Section):
+    scale: real(gt=0, le=1e9)
+    """The least delay."""
+    shape: real(gt=0, le=1e12)
+    """The tail index. Smaller is heavier."""
+
+
+def _as_model(value: Any) -> Any:
+    if isinstance(value, str) and any(map(str.isalpha, value.lower().replace("e", ""))):
+        raise ValueError(f"expected a whole number, or a model such as {{geometric: 24}}, not {shown(value)}")
+    return value if isinstance(value, dict) else {"constant": value}
+
+
+class DelayModel(Section):
+    """Exactly one law, or `per_arm`, or both `success` and `failure`."""
+
+    constant: Count | None = None
+    geometric: Mean | None = None
+    """The mean."""
+    poisson: Mean | None = None
+    """The mean."""
+    uniform: listed(Count, min_length=2, max_length=2) | None = None
+    """The least and the greatest delay."""
+    batch: whole(1, 10**9) | None = None
+    """Outcomes are released after every so many pulls."""
+    pareto: Pareto | None = None
+    empirical: listed(Count, min_length=1) | None = None
+    """Observed delays, each as likely as the others."""
+    per_arm: "Models | None" = None
+    success: "Model | None" = None
+    failure: "Model | None" = None
+    lost: real(ge=0, le=1) = 0.0
+    """The share of outcomes that never arrive."""
+
+    @model_validator(mode="after")
+    def _one_choice(self) -> "DelayModel":
+        given = {name for name, value in self if value is not None} - {"lost"}
+        if given != {"success", "failure"} and (len(given) != 1 or given & {"success", "failure"}):
+            raise ValueError(
+                f"give one of {', '.join(DISTRIBUTIONS)} and per_arm, or both success and failure"
+            )
+        if self.uniform and self.uniform[0] > self.uniform[1]:
+            raise ValueError("uniform takes [LOW, HIGH], in that order")
+        if any(part.per_arm for part in [*(self.per_arm or []), self.success, self.failure] if part):
+            raise ValueError("per_arm must be the outermost key")
+        return self
+
+    def law(self, arm: int, success: bool) -> Law:
+        part = self.per_arm[arm] if self.per_arm else self.success if success else self.failure
+        if part:
+            law = part.law(arm, success)
+            return replace(law, lost=law.lost + self.lost - law.lost * self.lost)
+        kind, value = next(
+            (kind, getattr(self, kind)) for kind in DISTRIBUTIONS if getattr(self, kind) is not None
+        )
+        values = (
+            [value.scale, value.shape] if kind == "pareto" else value if isinstance(value, list) else [value]
+        )
+        return Law(kind, tuple(map(float, values)), self.lost)
+
+    def delay(self) -> Delay:
+        arms = len(self.per_arm) if self.per_arm else 1
+        return Delay(tuple((self.law(arm, False), self.law(arm, True)) for arm in range(arms)))
+
+
+Model = Annotated[DelayModel, BeforeValidator(_as_model, json_schema_input_type=DelayModel | Count)]
+Models = listed(Model, min_length=2, max_length=MAX_ARMS)
+Delays = axis(Annotated[Model, AfterValidator(DelayModel.delay)], Delay.fixed)

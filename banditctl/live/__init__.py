@@ -1,0 +1,1 @@
+"""Steering a running experiment with the policies that sweeps play."""

@@ -1,0 +1,97 @@
+"""When outcomes arrive. With delay d, the pull at t is first known to the decision at t + d + 1."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from banditctl.model.problem import number_text
+
+
+def _geometric(lags: np.ndarray, mean: float) -> np.ndarray:
+    return 1 - (mean / (1 + mean)) ** (lags + 1)
+
+
+def _poisson(lags: np.ndarray, mean: float) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        log_ratios = np.log(mean / lags[1:])
+    return np.cumsum(np.exp(np.concatenate([[0], np.cumsum(log_ratios)]) - mean))
+
+
+def _uniform(lags: np.ndarray, low: float, high: float) -> np.ndarray:
+    return np.clip((lags - low + 1) / (high - low + 1), 0, 1)
+
+
+def _pareto(lags: np.ndarray, scale: float, shape: float) -> np.ndarray:
+    """The whole part of a Pareto variable whose least value is `scale`."""
+    return 1 - np.minimum(scale / (lags + 1), 1) ** shape
+
+
+def _empirical(lags: np.ndarray, *observed: float) -> np.ndarray:
+    return np.searchsorted(np.sort(observed), lags, side="right") / len(observed)
+
+
+# P(delay ≤ lag) for each law. A batch adds no lag of its own: its outcomes wait for the batch to end.
+DISTRIBUTIONS: dict[str, Callable[..., np.ndarray]] = {
+    "constant": _empirical,
+    "geometric": _geometric,
+    "poisson": _poisson,
+    "uniform": _uniform,
+    "pareto": _pareto,
+    "empirical": _empirical,
+    "batch": lambda lags, size: np.ones(lags.size),
+}
+
+
+@dataclass(frozen=True)
+class Law:
+    """The delay of one kind of outcome. A share `lost` never arrives, and is written off when due."""
+
+    kind: str
+    parameters: tuple[float, ...]
+    lost: float = 0.0
+
+    @property
+    def batch(self) -> int:
+        return int(self.parameters[0]) if self.kind == "batch" else 1
+
+    def cdf(self, horizon: int) -> np.ndarray:
+        return DISTRIBUTIONS[self.kind](np.arange(horizon), *self.parameters)
+
+    def __str__(self) -> str:
+        text = ",".join(map(number_text, self.parameters[:8]))
+        if len(self.parameters) > 8:
+            text = f"{len(self.parameters)} values, mean {np.mean(self.parameters):.6g}"
+        if self.kind != "constant":
+            text = f"{self.kind}({text})"
+        return f"{text} lost {number_text(self.lost)}" if self.lost else text
+
+
+@dataclass(frozen=True)
+class Delay:
+    """The laws of (failures, successes): one pair for all arms, or one for each arm."""
+
+    laws: tuple[tuple[Law, Law], ...]
+
+    @classmethod
+    def of(cls, law: Law) -> "Delay":
+        return cls(((law, law),))
+
+    @classmethod
+    def fixed(cls, pulls: int) -> "Delay":
+        return cls.of(Law("constant", (float(pulls),)))
+
+    @property
+    def constant(self) -> int | None:
+        """The number of pulls, if every outcome takes exactly as long."""
+        law, *others = {law for pair in self.laws for law in pair}
+        return int(law.parameters[0]) if law.kind == "constant" and not law.lost and not others else None
+
+    def law(self, arm: int, success: int) -> Law:
+        return self.laws[arm % len(self.laws)][success]
+
+    def __str__(self) -> str:
+        return " | ".join(
+            str(success) if success == failure else f"success {success}, failure {failure}"
+            for failure, success in self.laws
+        )

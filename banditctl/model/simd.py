@@ -1,0 +1,157 @@
+"""Vectors of `LANES` floats, for kernels whose rows are too short for LLVM's loop vectoriser.
+
+A vector takes the precision of the array that it was loaded from, and `+ - * /` accept scalars.
+`count` masks the end of a row: lanes past it read as zero and are not written. The operations are
+portable LLVM IR, which each CPU lowers to the widest registers it has.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+_INT = ir.IntType(32)
+_INTS = ir.VectorType(_INT, LANES)
+_LANE_NUMBERS = ir.Constant(_INTS, list(range(LANES)))
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: types.Float) -> None:
+        self.dtype = dtype
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, LANES))
+
+
+def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(_INTS, lanes))
+
+
+def _splat(builder: Any, scalar: Any) -> Any:
+    empty = ir.Constant(ir.VectorType(scalar.type, LANES), None)
+    return _shuffle(builder, builder.insert_element(empty, scalar, _INT(0)), [0] * LANES)
+
+
+def _as_vector(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    if not isinstance(kind, Vector):
+        return _splat(builder, context.cast(builder, value, kind, vector.dtype))
+    return value if kind == vector else builder.fptrunc(value, context.get_value_type(vector))
+
+
+def _masked(name: str, context: Any, builder: Any, array: Any, arguments: Any, stored: Any = None) -> Any:
+    """Call one of LLVM's masked memory intrinsics on (array, start, count[, stride])."""
+    vector = context.get_value_type(Vector(array.dtype))
+    data = context.make_array(array)(context, builder, arguments[0]).data
+    place, place_name = builder.gep(data, [arguments[1]]), "p0"
+    size = array.dtype.bitwidth // 8
+    if name == "gather":
+        word = arguments[3].type
+        steps = ir.Constant(ir.VectorType(word, LANES), list(range(0, size * LANES, size)))
+        addresses = builder.mul(steps, _splat(builder, arguments[3]))
+        addresses = builder.add(addresses, _splat(builder, builder.ptrtoint(place, word)))
+        place, place_name = builder.inttoptr(addresses, ir.VectorType(place.type, LANES)), f"v{LANES}p0"
+    mask = builder.icmp_signed("<", _LANE_NUMBERS, _splat(builder, builder.trunc(arguments[2], _INT)))
+    operands = [place, _INT(size), mask]
+    operands = [*operands, ir.Constant(vector, None)] if stored is None else [stored, *operands]
+    function = cgutils.get_or_insert_function(
+        builder.module,
+        ir.FunctionType(vector if stored is None else ir.VoidType(), [operand.type for operand in operands]),
+        f"llvm.masked.{name}.v{LANES}f{8 * size}.{place_name}",
+    )
+    return builder.call(function, operands)
+
+
+@intrinsic
+def load(typing: Any, array: Any, start: Any, count: Any) -> Any:
+    """The first lanes of `array[start : start + count]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _masked("load", context, builder, array, arguments)
+
+    return Vector(array.dtype)(array, types.intp, types.intp), emit
+
+
+@intrinsic
+def gather(typing: Any, array: Any, start: Any, count: Any, stride: Any) -> Any:
+    """The first lanes of `array[start::stride][:count]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _masked("gather", context, builder, array, arguments)
+
+    return Vector(array.dtype)(array, types.intp, types.intp, types.intp), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, start: Any, count: Any, value: Any) -> Any:
+    """Write a vector, or a scalar repeated, to the first lanes of `array[start : start + count]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        stored = _as_vector(context, builder, arguments[3], value, Vector(array.dtype))
+        _masked("store", context, builder, array, arguments, stored)
+
+    return types.none(array, types.intp, types.intp, value), emit
+
+
+@intrinsic
+def ramp(typing: Any, like: Any, start: Any) -> Any:
+    """`start, start + 1, …`, in the precision of the array `like`."""
+    vector = Vector(like.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = builder.sitofp(_LANE_NUMBERS, context.get_value_type(vector))
+        return builder.fadd(lanes, _as_vector(context, builder, arguments[1], start, vector))
+
+    return vector(like, start), emit
+
+
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    """The sum of the lanes, always added in the same order."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums = arguments[0]
+        for distance in (8, 4, 2, 1):
+            sums = builder.fadd(sums, _shuffle(builder, sums, [lane ^ distance for lane in range(LANES)]))
+        return builder.extract_element(sums, _INT(0))
+
+    return vector.dtype(vector), emit
+
+
+def _lanewise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
+    def operation(typing: Any, left: Any, right: Any) -> Any:
+        vector = left if isinstance(left, Vector) else right
+
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            pairs = zip(arguments, (left, right), strict=True)
+            return instruction(builder, *(_as_vector(context, builder, *pair, vector) for pair in pairs))
+
+        return vector(left, right), emit
+
+    return intrinsic(operation)
+
+
+def _overload(symbol: Any, instruction: Callable[[Any, Any, Any], Any]) -> None:
+    operation = _lanewise(instruction)
+
+    @overload(symbol, jit_options={"forceinline": True}, strict=False)
+    def on_vectors(left: Any, right: Any) -> Any:
+        if isinstance(left, Vector) or isinstance(right, Vector):
+            return lambda left, right: operation(left, right)
+        return None
+
+
+maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_overload(operator.add, ir.IRBuilder.fadd)
+_overload(operator.sub, ir.IRBuilder.fsub)
+_overload(operator.mul, ir.IRBuilder.fmul)
+_overload(operator.truediv, ir.IRBuilder.fdiv)

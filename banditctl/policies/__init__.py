@@ -1,0 +1,1 @@
+"""The algorithms: one short file each, PARDI once, and the catalogue that puts them together."""

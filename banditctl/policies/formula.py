@@ -1,0 +1,35 @@
+"""An index policy's score of one arm, as a function of arrays of counts."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from banditctl.model.problem import Prior
+
+Score = Callable[..., np.ndarray]
+
+
+class Formula:
+    """A score function bound to a prior and a horizon. It receives by name whatever it declares.
+
+    `s`, `f`, `pending` and `keys` (a random key for each entry) are flat arrays, and `t` is the time.
+    """
+
+    def __init__(self, score: Score, prior: Prior, horizon: int, parameters: Mapping[str, Any]) -> None:
+        self.score = score
+        self.declared = frozenset(inspect.signature(score).parameters)
+        self.constants = self._select(
+            {"alpha": prior.alpha, "beta": prior.beta, "horizon": horizon, **parameters}
+        )
+
+    def _select(self, offered: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in offered.items() if name in self.declared}
+
+    @property
+    def is_random(self) -> bool:
+        return not self.declared.isdisjoint({"keys", "rng"})
+
+    def __call__(self, **state: Any) -> np.ndarray:
+        return self.score(**self.constants, **self._select(state))

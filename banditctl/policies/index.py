@@ -1,0 +1,147 @@
+"""Index policies: each arm is scored by its own counts, with or without PARDI.
+
+At one time step a deterministic score is a small table over the states. When there are many games,
+the formula is called once on that table and each arm is a look-up. Otherwise it is called on the games.
+"""
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from banditctl.model.choice import Scores
+from banditctl.model.jit import kernel
+from banditctl.model.problem import Prior
+from banditctl.model.state import FAILURES, LOST, PULLS, SUCCESSES, State
+from banditctl.model.streams import Purpose, arm_keys
+from banditctl.policies import pardi
+from banditctl.policies.formula import Formula
+from banditctl.policies.policy import Policy
+
+KEPT_ENTRIES = 1 << 24  # scores that a policy keeps for later batches of games
+_TABLE_ENTRIES = 1 << 25
+_SCORES_AT_ONCE = 1 << 14
+_LEVEL_COST = 0.1  # of one entry of PARDI's table, against one call of a formula
+
+
+@kernel
+def _look_up(counts: np.ndarray, first: int, last: int, table: np.ndarray, out: np.ndarray) -> None:
+    entries, stride = table.reshape(table.size), np.int32(table.shape[1])
+    for arm in range(first, last):
+        s, f, lost, pulls = (
+            counts[SUCCESSES, arm],
+            counts[FAILURES, arm],
+            counts[LOST, arm],
+            counts[PULLS, arm],
+        )
+        scores = out[arm]
+        places = scores.view(np.uint32)  # two short loops vectorise where one long one does not
+        for start in range(0, scores.size, 2048):
+            games = range(np.uint64(start), np.uint64(min(start + 2048, scores.size)))
+            for game in games:
+                n = np.uint32(s[game] + f[game])
+                places[game] = (np.uint32(n * np.uint32(n + np.uint32(1))) >> np.uint32(1)) + np.uint32(
+                    s[game]
+                )
+            if table.shape[0] > 1:
+                for game in games:
+                    places[game] += (pulls[game] - lost[game] - s[game] - f[game]) * stride
+            for game in games:
+                scores[game] = entries[places[game]]
+
+
+@functools.lru_cache(maxsize=1)
+def _triangle_states(rows: int) -> tuple[np.ndarray, np.ndarray]:
+    n, s = np.tril_indices(rows)
+    return s.astype(np.int32), (n - s).astype(np.int32)
+
+
+class IndexPolicy(Policy):
+    """`formulas` has one entry for each arm. So has `beliefs`, the priors that PARDI predicts with."""
+
+    def __init__(
+        self,
+        formulas: Sequence[Formula],
+        beliefs: Sequence[Prior] | None,
+        random_ties: bool,
+        expected_games: int,
+    ) -> None:
+        self.beliefs = beliefs
+        self.random_ties = random_ties
+        self.expected_games = expected_games
+        self.groups: list[tuple[Formula, slice]] = []  # neighbouring arms that share a formula
+        for formula, members in itertools.groupby(range(len(formulas)), formulas.__getitem__):
+            arms = list(members)
+            self.groups.append((formula, slice(arms[0], arms[-1] + 1)))
+        self._kept: dict[tuple[Formula, int], np.ndarray] = {}
+        self._kept_entries = 0
+        self._table = np.empty(0, np.float32)
+
+    def scores(self, state: State) -> Scores:
+        values = np.empty((state.arms, state.games), np.float32)
+        most_pending = 0
+        if self.beliefs:
+            most_pending = int(state.pending.max()) if state.most_pending is None else state.most_pending
+        for formula, arms in self.groups:
+            if self._table_is_cheaper(formula, state, arms, most_pending):
+                table = self._tabulate(formula, state.t, arms, most_pending)
+                _look_up(state.counts, arms.start, arms.stop, table, values)
+            else:
+                self._score_games(formula, state, arms, most_pending, values[arms].ravel())
+        return Scores(values, self.random_ties)
+
+    def _table_is_cheaper(self, formula: Formula, state: State, arms: slice, most_pending: int) -> bool:
+        states = math.comb(state.t + 2, 2)
+        if formula.is_random or "pending" in formula.declared or states * (most_pending + 1) > _TABLE_ENTRIES:
+            return False
+        calls = float(states)
+        if (formula, state.t) in self._kept:
+            calls = 0
+        elif self._kept_entries + states <= KEPT_ENTRIES:
+            calls /= max(1, self.expected_games / state.games)
+        terms = state.games * (arms.stop - arms.start) * (1 + most_pending / state.arms)
+        return calls + _LEVEL_COST * states * most_pending < terms
+
+    def _tabulate(self, formula: Formula, t: int, arms: slice, most_pending: int) -> np.ndarray:
+        states = math.comb(t + 2, 2)
+        base = self._kept.get((formula, t))
+        if base is None:
+            s, f = _triangle_states(1 << t.bit_length())
+            base = np.asarray(
+                formula(s=s[:states], f=f[:states], t=t), np.float64 if self.beliefs else np.float32
+            )
+            if self._kept_entries + states <= KEPT_ENTRIES:
+                self._kept[formula, t] = base
+                self._kept_entries += states
+        if not self.beliefs:
+            return base[None]
+        entries = states * (most_pending + 1)
+        if self._table.size < entries:
+            self._table = np.empty(2 * entries, np.float32)
+        table = self._table[:entries].reshape(-1, states)
+        pardi.tabulate(base, t, self.beliefs[arms.start], table)
+        return table
+
+    def _score_games(
+        self, formula: Formula, state: State, arms: slice, most_pending: int, out: np.ndarray
+    ) -> None:
+        score = functools.partial(formula, t=state.t)
+        if "rng" in formula.declared:
+            if "rng" not in state.memory:
+                state.memory["rng"] = np.random.default_rng(state.keys[0])
+            score.keywords["rng"] = state.memory["rng"]
+        s, f = state.counts[SUCCESSES, arms].ravel(), state.counts[FAILURES, arms].ravel()
+        keys = pending = None
+        if "keys" in formula.declared:
+            keys = arm_keys(state.keys, Purpose.SCORE, state.t, range(state.arms)[arms]).ravel()
+        if most_pending or "pending" in formula.declared:
+            pending = (state.counts[PULLS, arms] - state.counts[LOST, arms]).ravel() - s - f
+        if self.beliefs and pending is not None:
+            pardi.average(score, s, f, pending, keys, self.beliefs[arms.start], out)
+            return
+        for start in range(0, s.size, _SCORES_AT_ONCE):
+            arrays = {"s": s, "f": f, "pending": pending, "keys": keys}
+            part = slice(start, start + _SCORES_AT_ONCE)
+            out[part] = score(**{name: array[part] for name, array in arrays.items() if array is not None})

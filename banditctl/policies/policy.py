@@ -1,0 +1,28 @@
+"""What the engine asks of an algorithm."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from banditctl.errors import InputError
+from banditctl.model.choice import Scores, choose
+from banditctl.model.state import State
+
+
+class Policy(ABC):
+    name = "the policy"
+
+    @abstractmethod
+    def scores(self, state: State) -> Scores:
+        """A single-precision score for each arm of each game. The highest is pulled."""
+
+    def choose(self, state: State) -> np.ndarray:
+        scores = self.scores(state)
+        try:
+            return choose(scores, state.keys, state.t)
+        except FloatingPointError:
+            raise self.invalid(scores, state) from None
+
+    def invalid(self, scores: Scores, state: State) -> InputError:
+        arm, game = np.argwhere(np.isnan(scores.values))[0]
+        return InputError(f"{self.name} returned NaN at {state.describe(arm, game)}")

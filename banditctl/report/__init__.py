@@ -1,0 +1,1 @@
+"""Results on disk: CSVs, provenance, tables and figures. The only user of matplotlib."""

@@ -1,0 +1,95 @@
+"""A results folder, read back. Figures and tables are drawn from this alone."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from banditctl.errors import InputError
+from banditctl.report import csvs
+from banditctl.report.csvs import Record
+
+FORMAT = 1  # of a whole results folder
+PROVENANCE = "provenance.json"
+DIMENSIONS = ("algorithm", "arms", "prior", "rates", "delay", "horizon", "conventions", "method")
+
+
+def varying(records: list[Record]) -> list[str]:
+    """The dimensions that tell these records apart. Fixed rates imply the number of arms."""
+    found = [name for name in DIMENSIONS if len(distinct(records, name)) > 1]
+    return [name for name in found if name != "arms" or not all(record["rates"] for record in records)]
+
+
+def distinct(records: list[Record], *names: str) -> list[tuple[Any, ...]]:
+    return list(grouped(records, *names))
+
+
+def grouped(records: list[Record], *names: str) -> dict[tuple[Any, ...], list[Record]]:
+    groups: dict[tuple[Any, ...], list[Record]] = {}
+    for record in records:
+        groups.setdefault(tuple(record.get(name) for name in names), []).append(record)
+    return groups
+
+
+def describe(record: Record, names: list[str]) -> str:
+    """Such as "2 arms, Beta(1,1), delay 24"."""
+    wording = {
+        "arms": "{} arms",
+        "rates": "rates {}",
+        "delay": "delay {}",
+        "horizon": "horizon {}",
+        "conventions": "{} conventions",
+    }
+    return ", ".join(
+        wording.get(name, "{}").format(record[name]) for name in names if record.get(name) not in ("", None)
+    )
+
+
+def common(records: list[Record]) -> str:
+    """What all the records share, as a caption."""
+    unstated = {
+        "algorithm",
+        "method",
+        *varying(records),
+        *["arms"] * any(record["rates"] for record in records),
+    }
+    runs = sorted({record["runs"] for record in records if "runs" in record} - {0})
+    effort = f"{runs[0]:,}" + f" to {runs[-1]:,}" * (len(runs) > 1) + " games a cell" if runs else "exact"
+    return ", ".join(
+        filter(None, [describe(records[0], [name for name in DIMENSIONS if name not in unstated]), effort])
+    )
+
+
+def with_method(records: list[Record]) -> list[Record]:
+    return [record | {"method": "simulated" if record["runs"] else "exact"} for record in records]
+
+
+@dataclass(frozen=True)
+class Saved:
+    folder: Path
+    records: list[Record]
+    layout: dict[str, Any]
+    baseline: str | None
+
+    def curves(self) -> list[Record]:
+        path = self.folder / "curves.csv"
+        return with_method(csvs.read(path, ["pull", "runs"])) if path.exists() else []
+
+
+def read_provenance(folder: Path) -> dict[str, Any]:
+    path = folder / PROVENANCE
+    try:
+        details = dict(json.loads(path.read_bytes())) if path.exists() else {"format": FORMAT}
+    except (ValueError, TypeError):
+        raise InputError(f"{path} is damaged. Run its command again") from None
+    if details.get("format") != FORMAT:
+        raise InputError(
+            f"{path} is in format {details.get('format')}, and this banditctl reads format {FORMAT}"
+        )
+    return details
+
+
+def read_sweep(folder: Path) -> Saved:
+    details = read_provenance(folder)
+    records = csvs.read(folder / "regret.csv", [*DIMENSIONS[:-1], "runs", "regret", "regret_se"])
+    return Saved(folder, with_method(records), details.get("figure", {}), details.get("baseline"))

@@ -1,0 +1,59 @@
+"""A sweep's files: regret.csv, curves.csv and the provenance."""
+
+import hashlib
+from collections.abc import Iterator
+
+from banditctl.policies.plugin import Plugin
+from banditctl.report import csvs
+from banditctl.report.csvs import Record
+from banditctl.report.folder import OutputFolder
+from banditctl.report.provenance import provenance
+from banditctl.report.saved import PROVENANCE
+from banditctl.sweep.results import Row, SweepResult
+
+NAMES = ("regret.csv", "curves.csv", PROVENANCE)
+_CELL = ("algorithm", "arms", "prior", "rates", "delay", "horizon", "conventions", "runs")
+_CURVES = ("regret", "regret_se", "success_rate", "best_arm_rate")
+
+
+def records(result: SweepResult) -> list[Record]:
+    columns = [*_CELL, "regret", "regret_se", *["difference", "difference_se"] * bool(result.sweep.baseline)]
+    return [
+        {column: getattr(row, column) for column in columns}
+        | {
+            f"regret_q{100 * level:.12g}": row.quantiles.get(level, float("nan"))
+            for level in result.sweep.quantiles
+        }
+        for row in result.rows
+    ]
+
+
+def _curves(rows: list[Row]) -> Iterator[bytes]:
+    yield csvs.lines([[*_CELL, "pull", *_CURVES]])
+    for row in rows:
+        cell = csvs.lines([[getattr(row, column) for column in _CELL]]).decode().rstrip("\n")
+        steps = zip(
+            range(1, row.horizon + 1), *(getattr(row.curves, name).tolist() for name in _CURVES), strict=True
+        )
+        text = "".join(["%d,%.8g,%.4g,%.6g,%.6g\n" % step for step in steps]).replace("nan", "")  # noqa: UP031
+        yield "".join([f"{cell},{line}" for line in text.splitlines(keepends=True)]).encode()
+
+
+def write_sweep(result: SweepResult, folder: OutputFolder, seconds: float, workers: int) -> None:
+    sweep = result.sweep
+    bases = {request.cell.algorithm.base for request in sweep.requests}
+    details = provenance(
+        seconds=round(seconds, 2),
+        workers=workers,
+        games_played=result.games_played,
+        seed=sweep.seed,
+        baseline=sweep.baseline,
+        figure=sweep.figure,
+        plugins={
+            str(base): hashlib.sha256(base.source).hexdigest() for base in bases if isinstance(base, Plugin)
+        },
+        config=sweep.config,
+    )
+    curves = {"curves.csv": _curves(result.rows)} if sweep.curves else {}
+    files = {"regret.csv": csvs.table(records(result)), **curves, PROVENANCE: details}
+    folder.write(files, replaces=r"(figure|curves|table)(-\d+)?\.\w+")

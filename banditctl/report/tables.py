@@ -1,0 +1,119 @@
+"""Results as tables of text, for the terminal, Markdown and figures."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from banditctl.errors import InputError
+from banditctl.report.csvs import Record
+from banditctl.report.saved import common, grouped, varying
+
+_SUMMARY_ROWS = 60
+
+
+@dataclass(frozen=True)
+class TextTable:
+    header: list[str]
+    rows: list[list[str]]
+    labels: int  # the leading columns that name a row; the rest are numbers
+    caption: str = ""
+
+    def markdown(self) -> str:
+        def line(cells: list[str]) -> str:
+            return "| " + " | ".join(re.sub(r"([\\|<>\[\]*`&$])", r"\\\1", cell) for cell in cells) + " |\n"
+
+        rule = "|" + ":--|" * self.labels + "--:|" * (len(self.header) - self.labels) + "\n"
+        return "".join([line(self.header), rule, *map(line, self.rows), f"\n{self.caption}\n"])
+
+
+def with_error(value: float, error: float) -> str:
+    """To the precision that the standard error allows."""
+    if math.isnan(value):
+        return ""
+    if not error > 0:
+        return f"{value:.8f}".rstrip("0").rstrip(".") if abs(value) > 5e-9 else "0"
+    digits = max(0, 1 - math.floor(math.log10(error)))
+    return f"{value:.{digits}f} ± {error:.{digits}f}"
+
+
+def estimate(record: Record, column: str) -> str:
+    return with_error(record[column], record[f"{column}_se"])
+
+
+def summary(records: list[Record], baseline: str | None) -> TextTable:
+    """One line for each cell. A long sweep shows its longest horizon, and then its first lines."""
+    shown = records
+    if len(shown) > _SUMMARY_ROWS:
+        others = [name for name in varying(records) if name != "horizon"]
+        shown = [
+            max(group, key=lambda record: record["horizon"]) for group in grouped(records, *others).values()
+        ]
+    names = list(dict.fromkeys(["algorithm", *varying(records)]))
+    quantiles = [column for column in records[0] if column.startswith("regret_q")]
+    header = [
+        *names,
+        "regret",
+        *[f"less {baseline}"] * bool(baseline),
+        *(name.removeprefix("regret_") for name in quantiles),
+    ]
+    rows = [
+        [str(record[name]) for name in names]
+        + [estimate(record, column) for column in ["regret", *["difference"] * bool(baseline)]]
+        + [f"{record[name]:.4g}".replace("nan", "") for name in quantiles]
+        for record in shown[:_SUMMARY_ROWS]
+    ]
+    part = f" Showing {len(rows)} of {len(records):,} cells." if len(rows) < len(records) else ""
+    return TextTable(header, rows, len(names), f"{common(records)}; ± one standard error.{part}")
+
+
+def comparison(records: list[Record], baseline: str | None) -> TextTable:
+    """The algorithms side by side."""
+    names = [name for name in varying(records) if name != "algorithm"]
+    algorithms = [algorithm for (algorithm,) in grouped(records, "algorithm")]
+    columns = [(algorithm, "regret") for algorithm in algorithms]
+    columns += [(algorithm, "difference") for algorithm in algorithms if baseline and algorithm != baseline]
+    rows = []
+    for key, group in grouped(records, *names).items():
+        found = {record["algorithm"]: record for record in group}
+        rows.append(
+            [
+                *map(str, key),
+                *(estimate(found[name], column) if name in found else "" for name, column in columns),
+            ]
+        )
+    header = [*names, *(name if column == "regret" else f"{name} − {baseline}" for name, column in columns)]
+    return TextTable(header, rows, len(names), f"Regret ± one standard error: {common(records)}.")
+
+
+def reduction(records: list[Record]) -> TextTable:
+    """Table II: how much of the regret that a delay adds is removed by PARDI."""
+    names = [name for name in varying(records) if name not in ("algorithm", "delay")]
+    delays = [delay for (delay,) in grouped(records, "delay") if delay != 0]
+    cells = {key: group[0] for key, group in grouped(records, "algorithm", "delay", *names).items()}
+    rows = []
+    for (algorithm, delay, *key), delayed in cells.items():
+        prompt = cells.get((algorithm, 0, *key))
+        helped = cells.get((re.sub(r"^\w+", r"\g<0>_pardi", algorithm), delay, *key))
+        if delay != 0 and prompt and helped:
+            excess, saved = delayed["regret"] - prompt["regret"], delayed["regret"] - helped["regret"]
+            rows.append(
+                [algorithm, *map(str, key), *[str(delay)] * (len(delays) > 1)]
+                + [estimate(record, "regret") for record in (prompt, delayed, helped)]
+                + [
+                    f"{saved / excess:.0%}" if excess else "",
+                    f"{delayed['regret'] / helped['regret']:.2f}x" if helped["regret"] else "",
+                ]
+            )
+    if not rows:
+        raise InputError(
+            "figure.kind: reduction needs an algorithm at delay 0 and at a later delay, with its _pardi form"
+        )
+    labels = ["algorithm", *names, *["delay"] * (len(delays) > 1)]
+    late = "delayed" if len(delays) > 1 else f"delay {delays[0]}"
+    caption = (
+        f"Regret ± one standard error: {common(records)}. Reduction is the share of the delay's excess regret "
+        "that PARDI removes. Decrease is regret without PARDI over regret with it."
+    )
+    return TextTable(
+        [*labels, "delay 0", late, f"{late}, PARDI", "reduction", "decrease"], rows, len(labels), caption
+    )

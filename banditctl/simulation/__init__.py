@@ -1,0 +1,1 @@
+"""Playing games: the loop, outcomes in transit, mergeable statistics, and exact evaluation."""

@@ -1,0 +1,85 @@
+"""Statistics that merge exactly.
+
+Rates are whole multiples of 2⁻³¹, so regrets and their squares are summed as integers. Nothing is
+rounded, and the result is the same however the games were split among workers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from banditctl.model.jit import inline
+
+UNIT = 1 << 31  # a rate of 1
+TILE = 1024  # this many products of two halves fit in 63 bits
+_HALF = 26  # a game's regret is split into two halves of this many bits
+
+# The columns of `Tally.steps`. Each is a sum over games, kept as (its low 32 bits, the rest).
+_BEST_ARM, _RATE, _REGRET, _LOW_LOW, _LOW_HIGH, _HIGH_HIGH = range(6)
+
+
+def empty_steps(horizon: int) -> np.ndarray:
+    return np.zeros((horizon, 6, 2), np.int64)
+
+
+@inline
+def record(regrets: np.ndarray, rates: np.ndarray, best_rates: np.ndarray, step: np.ndarray) -> None:
+    """Add one pull to the regrets of at most TILE games, and those games to the step's sums."""
+    best_arm = rate_sum = regret_sum = low_low = low_high = high_high = 0
+    for game in range(regrets.size):
+        gap = np.int64(best_rates[game]) - np.int64(rates[game])
+        regret = regrets[game] = regrets[game] + gap
+        low, high = regret & ((1 << _HALF) - 1), (regret >> _HALF) & ((1 << _HALF) - 1)
+        best_arm += gap == 0
+        rate_sum += np.int64(rates[game])
+        regret_sum += regret
+        low_low, low_high, high_high = low_low + low * low, low_high + low * high, high_high + high * high
+    for column, value in enumerate((best_arm, rate_sum, regret_sum, low_low, low_high, high_high)):
+        step[column, 0] += value & 0xFFFFFFFF
+        step[column, 1] += value >> 32
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Means after each pull."""
+
+    regret: np.ndarray
+    regret_se: np.ndarray
+    success_rate: np.ndarray
+    best_arm_rate: np.ndarray
+
+    def __getitem__(self, steps: slice) -> "Curves":
+        return Curves(*(values[steps] for values in vars(self).values()))
+
+
+@dataclass
+class Tally:
+    games: int
+    steps: np.ndarray
+    per_game: dict[str, np.ndarray] = field(default_factory=dict)  # only if asked for; games on the last axis
+
+    @staticmethod
+    def joined(parts: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+        return {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}
+
+    @classmethod
+    def merged(cls, tallies: Sequence["Tally"]) -> "Tally":
+        """The tallies must be in the order of their games."""
+        steps, per_game = (
+            sum(tally.steps for tally in tallies),
+            cls.joined([tally.per_game for tally in tallies]),
+        )
+        return cls(sum(tally.games for tally in tallies), np.asarray(steps), per_game)
+
+    def curves(self, steps: slice = slice(None)) -> Curves:
+        parts = self.steps[steps].astype(object)  # Python's integers do not overflow
+        sums, n = (parts[..., 0] + (parts[..., 1] << 32)).T, self.games
+        squares = sums[_LOW_LOW] + (sums[_LOW_HIGH] << _HALF + 1) + (sums[_HIGH_HIGH] << 2 * _HALF)
+        variance = (n * squares - sums[_REGRET] ** 2) / (n * n * max(n - 1, 1) * UNIT**2)
+        return Curves(
+            regret=(sums[_REGRET] / (n * UNIT)).astype(float),
+            regret_se=np.sqrt(variance.astype(float)) if n > 1 else np.full(len(parts), np.nan),
+            success_rate=(sums[_RATE] / (n * UNIT)).astype(float),
+            best_arm_rate=(sums[_BEST_ARM] / n).astype(float),
+        )

@@ -1,0 +1,116 @@
+"""Finished work, kept in the cache folder under a digest of everything that it depends on.
+
+Format 1 is a NumPy .npz named v1-H<horizon>-<first game>-<end>-<what is kept of each game>. A block
+holds `steps` and the arrays of `Tally.per_game`. An exact result has no games, and holds its `Curves`.
+"""
+
+import contextlib
+import os
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from banditctl.model.jit import source_digest
+from banditctl.policies.cell import Cell
+from banditctl.simulation.tally import Curves, Tally
+from banditctl.sweep.jobs import Job, series_of
+from banditctl.system import cache
+from banditctl.system.files import atomic
+
+FORMAT = 1
+_NAME = re.compile(rf"v{FORMAT}-H(\d+)-(\d+)-(\d+)-(\w+)\.npz")
+
+
+def engine_digest() -> str:
+    return source_digest("model", "tables", "policies", "simulation")
+
+
+def folder(cell: Cell, seed: object) -> Path:
+    rng = np.__version__ if cell.algorithm.declares("rng") else None  # NumPy may change its streams
+    return cache.folder("checkpoints") / cache.digest((engine_digest(), series_of(cell), seed, rng))
+
+
+def _kept(job: Job) -> str:
+    wanted = job.regrets_at, job.follow_up and job.cell.horizon
+    return cache.digest(wanted)[:12] if any(wanted) else "sums"
+
+
+def _listing(where: Path, horizon: int) -> Iterator[tuple[range, str, Path]]:
+    """The files whose games are at least this long."""
+    for path in sorted(where.glob("*.npz")):
+        if (match := _NAME.fullmatch(path.name)) and int(match[1]) >= horizon:
+            yield range(int(match[2]), int(match[3])), match[4], path
+
+
+def read(path: Path) -> dict[str, np.ndarray] | None:
+    """A file's arrays. One that is damaged is removed, so that its work is done again."""
+    try:
+        with path.open("rb") as file, np.load(file) as arrays:
+            found = dict(arrays)
+    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile):
+        path.unlink(missing_ok=True)
+        return None
+    with contextlib.suppress(OSError):
+        os.utime(path)
+    return found
+
+
+def _write(where: Path, horizon: int, games: range, kept: str, arrays: dict) -> None:
+    where.mkdir(parents=True, exist_ok=True)
+    with (
+        atomic(where / f"v{FORMAT}-H{horizon}-{games.start}-{games.stop}-{kept}.npz") as partial,
+        partial.open("wb") as file,
+    ):
+        np.savez(file, **arrays)
+
+
+def cover(job: Job, games: range) -> list[tuple[range, Path | None]]:
+    """Split `games` into stretches that are stored and stretches that are not."""
+    stored = [
+        (stretch, path)
+        for stretch, kept, path in _listing(folder(job.cell, job.seed), job.cell.horizon)
+        if _kept(job) in (kept, "sums")
+        and stretch.start % job.alignment == 0
+        and (stretch.stop == games.stop or (stretch.stop < games.stop and stretch.stop % job.alignment == 0))
+    ]
+    parts: list[tuple[range, Path | None]] = []
+    reached = games.start
+    for stretch, path in sorted(stored, key=lambda item: (item[0].start, -item[0].stop)):
+        if stretch.start >= reached:
+            parts += [(range(reached, stretch.start), None), (stretch, path)]
+            reached = stretch.stop
+    return [(stretch, path) for stretch, path in [*parts, (range(reached, games.stop), None)] if stretch]
+
+
+def load_tally(job: Job, games: range, path: Path) -> Tally | None:
+    arrays = read(path)
+    if not arrays or "steps" not in arrays:
+        return None
+    steps = arrays.pop("steps")[: job.cell.horizon]
+    return Tally(len(games), steps, {} if _kept(job) == "sums" else arrays)
+
+
+def save_tally(job: Job, games: range, tally: Tally) -> None:
+    _write(
+        folder(job.cell, job.seed),
+        job.cell.horizon,
+        games,
+        _kept(job),
+        {"steps": tally.steps, **tally.per_game},
+    )
+
+
+def load_exact(cell: Cell) -> Curves | None:
+    """Only of the same horizon: a longer game would add up in another order, and differ in the last bit."""
+    for _, _, path in _listing(folder(cell, ("exact", cell.horizon)), cell.horizon):
+        if arrays := read(path):
+            return Curves(**arrays)
+    return None
+
+
+def save_exact(cell: Cell, curves: Curves) -> None:
+    _write(folder(cell, ("exact", cell.horizon)), cell.horizon, range(0), "exact", asdict(curves))

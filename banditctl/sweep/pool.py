@@ -1,0 +1,89 @@
+"""Worker processes on this machine."""
+
+import itertools
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import contextmanager
+from typing import Any
+
+from banditctl.errors import BanditctlError
+from banditctl.sweep.jobs import Task
+
+_RESTARTS = 3
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "LOKY_MAX_MEMORY_LEAK_SIZE": str(1 << 50),  # a mapped table is not a leak
+}
+
+
+def _die_with(parent: int) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A process that is started here inherits the block, so Ctrl-C cannot break its start-up."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+class Pool:
+    """Starts its processes when first used, and replaces them if one dies."""
+
+    def __init__(self) -> None:
+        self._executor: Any = None
+        self._workers = 0
+
+    def _submit(self, task: Task) -> Future:
+        with _interrupts_held():
+            if self._executor is None:
+                import loky  # slow to import
+
+                self._executor = loky.ProcessPoolExecutor(
+                    self._workers, initializer=_die_with, initargs=(os.getpid(),), env=_ENVIRONMENT
+                )
+            return self._executor.submit(task)
+
+    def run(self, tasks: Sequence[Task], workers: int) -> Iterator[tuple[Task, Any]]:
+        if workers != self._workers:
+            self.close()
+            self._workers = workers
+        left = dict(enumerate(tasks))
+        for _ in range(_RESTARTS):
+            waiting = iter(list(left))
+            running: dict[Future, int] = {}
+            try:
+                while left:
+                    for number in itertools.islice(waiting, 3 * workers - len(running)):
+                        running[self._submit(tasks[number])] = number
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        result = future.result()
+                        yield left.pop(running.pop(future)), result
+                return
+            except BrokenExecutor:
+                logging.getLogger(__name__).warning("A worker died. Its work will be done again.")
+                self.close()
+        raise BanditctlError(
+            "Workers keep dying, perhaps for lack of memory. Finished work is saved; try fewer --workers"
+        )
+
+    def close(self) -> None:
+        if self._executor is not None:
+            self._executor.shutdown(kill_workers=True)
+            self._executor = None

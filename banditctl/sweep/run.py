@@ -1,0 +1,137 @@
+"""From a sweep to its rows."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from banditctl.config.load import Request, Sweep
+from banditctl.policies.cell import Cell
+from banditctl.simulation.tally import Curves, Tally
+from banditctl.sweep.jobs import Job, series_of
+from banditctl.sweep.plan import Plan
+from banditctl.sweep.results import Row, SweepResult
+from banditctl.sweep.runner import Runner
+
+_FIRST_ROUND = 10_000  # games, under `precision`
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """What one request came to."""
+
+    runs: int
+    regret: float
+    regret_se: float
+    curves: Curves | None
+    regrets: np.ndarray | None = None  # of each game
+
+
+def _jobs(sweep: Sweep) -> dict[Job, list[Request]]:
+    """Requests that differ only in a horizon which the policy cannot see share one job."""
+    series: dict[tuple[Cell, bool], list[Request]] = defaultdict(list)
+    for request in sweep.requests:
+        series[series_of(request.cell), request.runs == 0].append(request)
+    jobs = {}
+    for (cell, is_exact), requests in series.items():
+        horizons = tuple(sorted({request.cell.horizon for request in requests}))
+        kept = horizons if sweep.baseline or sweep.quantiles else ()
+        jobs[Job(replace(cell, horizon=horizons[-1]), None if is_exact else sweep.seed, kept)] = requests
+    return jobs
+
+
+def _targets(sweep: Sweep, requests: list[Request]) -> list[int]:
+    return sorted(
+        {min(request.runs, _FIRST_ROUND) if sweep.precision else request.runs for request in requests}
+    )
+
+
+def plan_sweep(sweep: Sweep, runner: Runner) -> Plan:
+    """Under `precision`, this covers the first round only."""
+    jobs = _jobs(sweep)
+    played = {
+        job: range(_targets(sweep, requests)[-1]) for job, requests in jobs.items() if job.seed is not None
+    }
+    return runner.plan(played, [job.cell for job in jobs if job.seed is None])
+
+
+def _outcome(sweep: Sweep, horizon: int, source: Tally | Curves) -> _Outcome:
+    steps = slice(0 if sweep.curves else horizon - 1, horizon)
+    curves = source.curves(steps) if isinstance(source, Tally) else source[steps]
+    runs, regrets = (
+        (source.games, source.per_game.get(f"regret_{horizon}")) if isinstance(source, Tally) else (0, None)
+    )
+    return _Outcome(
+        runs, float(curves.regret[-1]), float(curves.regret_se[-1]), curves if sweep.curves else None, regrets
+    )
+
+
+def _more_runs(sweep: Sweep, request: Request, outcome: _Outcome) -> int:
+    """The number of games that this request should have in all, given its result so far."""
+    if not sweep.precision:
+        return request.runs
+    if outcome.runs >= _FIRST_ROUND and outcome.regret_se <= sweep.precision:
+        return outcome.runs
+    wanted = (
+        1.05 * outcome.runs * min(outcome.regret_se / sweep.precision, 1e6) ** 2 if outcome.runs > 1 else 0
+    )
+    return min(request.runs, max(_FIRST_ROUND, 1000 * math.ceil(wanted / 1000)))
+
+
+def _outcomes(sweep: Sweep, runner: Runner) -> dict[Request, _Outcome]:
+    jobs, outcomes = _jobs(sweep), {}
+    exact = runner.evaluate([job.cell for job in jobs if job.seed is None])
+    wanted: dict[Job, dict[Request, int]] = {}  # the requests still open, with the games that each wants
+    for job, requests in jobs.items():
+        if job.seed is None:
+            outcomes |= {
+                request: _outcome(sweep, request.cell.horizon, exact[job.cell]) for request in requests
+            }
+        else:
+            wanted[job] = {request: _targets(sweep, [request])[0] for request in requests}
+    while wanted:  # each round extends the games of the one before, which come from its checkpoints
+        for job, tally in runner.play({job: range(min(runs.values())) for job, runs in wanted.items()}):
+            for request, runs in list(wanted[job].items()):
+                if runs == tally.games:
+                    outcome = outcomes[request] = _outcome(sweep, request.cell.horizon, tally)
+                    wanted[job][request] = _more_runs(sweep, request, outcome)
+                    if wanted[job][request] <= runs:
+                        del wanted[job][request]
+        wanted = {job: runs for job, runs in wanted.items() if runs}
+    return outcomes
+
+
+def _difference(ours: _Outcome, baseline: _Outcome) -> tuple[float, float]:
+    """Paired over the games that both played."""
+    if ours.regrets is None or baseline.regrets is None:  # at least one is exact
+        return ours.regret - baseline.regret, math.hypot(ours.regret_se, baseline.regret_se)
+    games = min(ours.runs, baseline.runs)
+    gaps = np.subtract(ours.regrets[:games], baseline.regrets[:games], dtype=np.float64)
+    mean = ours.regret - baseline.regret if ours.runs == baseline.runs else float(gaps.mean())
+    return mean, float(gaps.std(ddof=1) / math.sqrt(games)) if games > 1 else math.nan
+
+
+def run_sweep(sweep: Sweep, runner: Runner) -> SweepResult:
+    plan_sweep(sweep, runner)  # refuses what cannot fit, before any of it starts
+    outcomes = _outcomes(sweep, runner)
+    game_of = lambda cell: (cell.problem, cell.delay, cell.horizon, cell.paper)  # noqa: E731
+    baselines = {
+        game_of(request.cell): outcomes[request]
+        for request in sweep.requests
+        if request.cell.algorithm.label == sweep.baseline
+    }
+    rows = []
+    for request in sweep.requests:
+        outcome, row = outcomes[request], Row.of(request.cell)
+        row = replace(
+            row, runs=outcome.runs, regret=outcome.regret, regret_se=outcome.regret_se, curves=outcome.curves
+        )
+        if baseline := baselines.get(game_of(request.cell)):
+            difference, difference_se = _difference(outcome, baseline)
+            row = replace(row, difference=difference, difference_se=difference_se)
+        if sweep.quantiles and outcome.regrets is not None:
+            quantiles = np.quantile(outcome.regrets, sweep.quantiles).tolist()
+            row = replace(row, quantiles=dict(zip(sweep.quantiles, quantiles, strict=True)))
+        rows.append(row)
+    return SweepResult(sweep, rows, runner.played)

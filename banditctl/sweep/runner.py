@@ -1,0 +1,171 @@
+"""Gets jobs done: from checkpoints where it can, and otherwise on workers."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from banditctl.errors import InputError
+from banditctl.model.delays import Delay
+from banditctl.model.problem import UNIFORM, Problem
+from banditctl.policies.catalogue import Algorithm
+from banditctl.policies.cell import Cell
+from banditctl.simulation.tally import Curves, Tally, empty_steps
+from banditctl.sweep import checkpoints
+from banditctl.sweep.cluster import Cluster
+from banditctl.sweep.jobs import Block, Evaluation, Job, Pass, Task, release_policy
+from banditctl.sweep.plan import Plan, Resources, make_plan
+from banditctl.sweep.pool import Pool
+from banditctl.system import cache, limits
+from banditctl.tables import store
+from banditctl.tables.table import Table
+
+Progress = Callable[[float, float], None]  # work done, and work in all
+
+
+@dataclass
+class _Collection:
+    """A job's tally as it comes in. Only per-game arrays, if any are kept, grow with the games."""
+
+    steps: np.ndarray
+    games: int = 0
+    per_game: dict[int, dict[str, np.ndarray]] = field(default_factory=dict)
+
+    def add(self, games: range, tally: Tally) -> None:
+        self.steps += tally.steps
+        self.games += tally.games
+        self.per_game[games.start] = tally.per_game
+
+    def tally(self) -> Tally:
+        return Tally(
+            self.games, self.steps, Tally.joined([self.per_game[start] for start in sorted(self.per_game)])
+        )
+
+
+def build_tables(tables: Sequence[Table], threads: int) -> None:
+    for table in tables:
+        store.ensure(
+            table, threads, keep=set(filter(None, map(store.find, tables))) if not store.find(table) else ()
+        )
+
+
+class Runner:
+    def __init__(
+        self,
+        workers: int | None = None,
+        memory: str | None = None,
+        scheduler: str | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        if workers is not None and workers < 1:
+            raise InputError(f"workers must be at least 1, not {workers}")
+        budget = limits.parse_size(memory, "--memory") if memory else limits.memory_budget()
+        self._pool, self._cluster = Pool(), Cluster(scheduler) if scheduler else None
+        cores = self._cluster.workers if self._cluster else 1 if workers == 1 else limits.cpus()
+        self.resources = Resources(min(workers or cores, cores), budget)
+        self.played = 0  # games that no checkpoint held
+        self._progress = progress or (lambda done, total: None)
+        self._done = self._total = 0.0
+        self._in_use: set[Path] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        (self._cluster or self._pool).close()
+        release_policy()
+        store.forget_open_tables()
+        if self.played:
+            cache.make_room(0, self._in_use)
+
+    def plan(self, jobs: Mapping[Job, range], evaluations: Sequence[Cell] = ()) -> Plan:
+        missing = {
+            job: [part for part, path in checkpoints.cover(job, games) if not path]
+            for job, games in jobs.items()
+        }
+        kept = sum(job.kept_bytes_per_game * len(games) for job, games in jobs.items() if job.regrets_at)
+        if 2 * kept > self.resources.memory:
+            raise InputError(
+                f"A baseline or quantiles need every game's regret, which takes {limits.size_text(2 * kept)} of memory. "
+                f"About {self.resources.memory / (2 * kept):.0%} of these games would fit"
+            )
+        unsolved = [cell for cell in evaluations if not checkpoints.load_exact(cell)]
+        return make_plan({job: parts for job, parts in missing.items() if parts}, unsolved, self.resources)
+
+    def evaluate(self, cells: Sequence[Cell]) -> dict[Cell, Curves]:
+        found = {cell: curves for cell in cells if (curves := checkpoints.load_exact(cell))}
+        for task, curves in self._execute(self.plan({}, cells)):
+            checkpoints.save_exact(task.cell, curves)
+            found[task.cell] = curves
+        return found
+
+    def play(self, jobs: Mapping[Job, range]) -> Iterator[tuple[Job, Tally]]:
+        """Each job's tally, as soon as it is whole."""
+        collections: dict[Job, _Collection] = {}
+        missing: dict[Job, list[range]] = {}
+
+        def collect(job: Job, games: range, tally: Tally) -> Iterator[tuple[Job, Tally]]:
+            if job not in collections:
+                collections[job] = _Collection(empty_steps(job.cell.horizon))
+            collections[job].add(games, tally)
+            if collections[job].games == len(jobs[job]):
+                yield job, collections.pop(job).tally()
+
+        for job, games in jobs.items():
+            self._in_use.add(checkpoints.folder(job.cell, job.seed))
+            for part, path in checkpoints.cover(job, games):
+                if path and (tally := checkpoints.load_tally(job, part, path)):
+                    yield from collect(job, part, tally)
+                else:
+                    missing.setdefault(job, []).append(part)
+
+        for task, tallies in self._execute(make_plan(missing, (), self.resources)):
+            blocks = task.blocks if isinstance(task, Pass) else [task]
+            for block, tally in zip(blocks, tallies, strict=True):
+                checkpoints.save_tally(block.job, block.games, tally)
+                self.played += tally.games
+                yield from collect(block.job, block.games, tally)
+
+    def _advance(self, seconds: float) -> None:
+        self._done += seconds
+        self._progress(self._done, self._total)
+
+    def _execute(self, plan: Plan) -> Iterator[tuple[Any, Any]]:
+        self._total += sum(task.seconds for task in itertools.chain(plan.shared, plan.alone))
+        threads = self.resources.workers
+        finished: Iterator[tuple[Task, Any]]
+        if self._cluster:
+            finished = self._cluster.run([*plan.alone, *plan.shared])
+        else:
+            build_tables(plan.tables, threads)
+            store.forget_open_tables()
+            if plan.workers > 1:
+                _compile_engine()
+                finished = self._pool.run(plan.shared, plan.workers)
+            else:
+                finished = ((task, task()) for task in plan.shared)
+        self._advance(0)
+        for task, result in finished:
+            self._advance(task.seconds)
+            yield task, result
+        if plan.alone and not self._cluster:
+            self._pool.close()  # for its memory
+            for task in plan.alone:
+                yield task, self._run_alone(task, threads)
+
+    def _run_alone(self, task: Pass | Evaluation, threads: int) -> Any:
+        seconds, before = task.seconds, self._done
+        result = task(threads, lambda share: self._advance(share * seconds))
+        self._advance(before + seconds - self._done)
+        return result
+
+
+def _compile_engine() -> None:
+    """Play one tiny game, so that a first run's compiling starts, and is announced, in this process."""
+    Block(
+        Job(Cell(Algorithm.named("uniform"), Problem((UNIFORM, UNIFORM)), Delay.fixed(0), 2), seed=0),
+        range(1),
+    )()

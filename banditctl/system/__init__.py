@@ -1,0 +1,1 @@
+"""The machine and its disk: limits, atomic writes and the cache folder."""

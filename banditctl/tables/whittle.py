@@ -1,0 +1,229 @@
+"""Whittle indices (Appendix A of the paper), and the Gittins index as their discounted limit.
+
+An arm with posterior mean p and j pulls left may retire to a known rate λ. With G = 1 + γ + … + γ^(j−1),
+the value D of having that choice obeys
+
+    D(s, f, j) = max((λ − p)·G,  γ·p·D(s + 1, f, j − 1) + γ·(1 − p)·D(s, f + 1, j − 1))
+
+and the index is the λ at which the two terms meet. Each diagonal s + f + j is a problem of its own. One
+backward pass serves a tile of neighbouring rates, and visits only the band of states between those
+that retire at once and those that never will. Indices are interpolated between the rates.
+"""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from banditctl.model.jit import inline, kernel
+from banditctl.model.layout import triangle
+from banditctl.model.problem import Prior
+from banditctl.model.simd import LANES, load, maximum, store
+from banditctl.tables.table import Piece, Table, in_threads
+
+_TILE = 2 * LANES  # neighbouring tiles share their end points
+_NEGLIGIBLE = 1e-9
+# Evenly spaced in arcsin √λ, because indices crowd near 0 and 1.
+_GRID = np.sin(np.linspace(0, np.pi / 2, 1024 * (_TILE - 1) + 1)) ** 2
+
+
+@inline
+def _crossing(rates: np.ndarray, advantage: np.ndarray) -> float:
+    below = 0
+    for lane in range(1, _TILE):
+        below += advantage[lane] >= 0
+    share = advantage[below] / (advantage[below] - advantage[below + 1])
+    return rates[below] + share * (rates[below + 1] - rates[below])
+
+
+@kernel
+def _fill_diagonal(
+    a: float,
+    b: float,
+    gamma: float,
+    length: int,
+    first: int,
+    last: int,
+    grid: np.ndarray,
+    out: np.ndarray,
+    work: np.ndarray,
+) -> None:
+    """The indices that lie on `grid`, for rows first … last of the diagonal s + f + j = length."""
+    advantage, values = work[:_TILE], work[_TILE:]
+    for tile in range(0, grid.size - 1, _TILE - 1):
+        rates = grid[tile : tile + _TILE]
+        low = max(0, min(int(rates[0] * (a + b + length) - a) - 1, length + 1))
+        high = max(low, min(int(rates[-1] * (a + b + length) - a) + 2, length + 1))
+        values[low * _TILE : high * _TILE] = 0
+        weight = 0.0
+        for n in range(length - 1, first - 1, -1):
+            scale = 1 / (a + b + n)
+            low = max(low - 1, -1)
+            for x in range(0, _TILE, LANES):  # the states on either side of the band
+                if low >= 0:
+                    retired = (load(rates, x, LANES) - (a + low) / (a + b + n + 1)) * weight
+                    store(values, low * _TILE + x, LANES, retired)
+                store(values, high * _TILE + x, LANES, 0)
+            low, high, weight = max(low, 0), min(high, n + 1), 1 + gamma * weight
+            for s in range(low, high):
+                mean = (a + s) * scale
+                for x in range(0, _TILE, LANES):
+                    at = s * _TILE + x
+                    lose, win = load(values, at, LANES), load(values, at + _TILE, LANES)
+                    play = win * (gamma * mean) + lose * (gamma - gamma * mean)
+                    retire = (load(rates, x, LANES) - mean) * weight
+                    store(values, at, LANES, maximum(play, retire))
+                    store(advantage, x, LANES, play - retire)
+                if advantage[_TILE - 1] < 0:
+                    if advantage[0] < 0:
+                        low += s == low
+                    elif n <= last and n < length - 1:
+                        out[triangle(n) - triangle(first) + s] = _crossing(rates, advantage)
+            while high > low and values[high * _TILE - 1] < _NEGLIGIBLE:
+                high -= 1
+
+
+def _posterior_means(prior: Prior, rows: range) -> np.ndarray:
+    n = np.repeat(rows, np.add(rows, 1))
+    s = np.arange(triangle.py_func(rows.start), triangle.py_func(rows.stop)) - triangle.py_func(n)
+    return (prior.alpha + s) / (prior.alpha + prior.beta + n)
+
+
+def _fill(prior: Prior, gamma: float, length: int, rows: range, grid: np.ndarray, out: np.ndarray) -> None:
+    work = np.empty((length + 3) * _TILE)
+    _fill_diagonal(*map(float, prior), float(gamma), length, rows.start, rows.stop - 1, grid, out, work)
+
+
+def _diagonal(prior: Prior, gamma: float, length: int, rows: range, grid: np.ndarray = _GRID) -> np.ndarray:
+    """Indices by triangle(s + f) + s. With one pull left, or off the grid, that is the posterior mean."""
+    indices = _posterior_means(prior, rows)
+    _fill(prior, gamma, length, rows, grid, indices)
+    return indices
+
+
+def whittle_index(posterior: Prior, pulls_left: int, gamma: float, zooms: int = 6) -> float:
+    """One index, without a table, to about 1e-9: each pass zooms in on one gap of its tile."""
+    low, high = posterior.mean, 1.0
+    for _ in range(zooms):
+        rates = np.linspace(low, high, _TILE)
+        index = _diagonal(posterior, gamma, pulls_left, range(1), rates)[0]
+        above = np.clip(np.searchsorted(rates, index), 1, _TILE - 1)
+        low, high = rates[above - 1], rates[above]
+    return float(index)
+
+
+def _indices_at(prior: Prior, gamma: float, s: np.ndarray, f: np.ndarray, pulls_left: int) -> np.ndarray:
+    """What a table would hold, for a few states. Those with equal s + f share a diagonal."""
+    indices = np.empty(s.size, np.float32)
+    for n in np.unique(s + f):
+        states = np.flatnonzero(s + f == n)
+        least_s, least_f = int(s[states].min()), int(f[states].min())
+        root, row = Prior(prior.alpha + least_s, prior.beta + least_f), int(n) - least_s - least_f
+        lowest = root.alpha / (root.alpha + root.beta + row)
+        highest = whittle_index(Prior(root.alpha + row, root.beta), pulls_left, gamma, zooms=2)
+        first, last = _GRID.searchsorted([lowest, highest + 2e-3]) // (_TILE - 1) * (_TILE - 1)
+        grid = _GRID[max(first - _TILE + 1, 0) : last + _TILE]
+        indices[states] = _diagonal(root, gamma, row + pulls_left, range(row, row + 1), grid)[
+            s[states] - least_s
+        ]
+    return indices
+
+
+@dataclass(frozen=True)
+class IndexTable(Table):
+    """The indices of one arm."""
+
+    prior: Prior
+    gamma: float = 1.0
+
+    @abstractmethod
+    def indices(self, values: np.ndarray | None, s: np.ndarray, f: np.ndarray, pulls_left: int) -> np.ndarray:
+        """Read from the stored `values`, or computed on the spot without them."""
+
+
+class WhittleTable(IndexTable):
+    """Diagonals 1 … horizon, in order. So the table for a shorter horizon is a prefix."""
+
+    kind = "whittle"
+    serves_shorter_horizons = True
+
+    def indices(self, values: np.ndarray | None, s: np.ndarray, f: np.ndarray, pulls_left: int) -> np.ndarray:
+        if values is None:
+            return _indices_at(self.prior, self.gamma, s, f, pulls_left)
+        out = np.empty(s.size, np.float32)
+        _read_indices(values, s, f, np.full(s.size, pulls_left, np.int32), out)
+        return out
+
+    @property
+    def entries(self) -> int:
+        return math.comb(self.horizon + 2, 3)
+
+    @property
+    def build_seconds(self) -> float:
+        return 2e-6 * self.horizon**2.5
+
+    def pieces(self, threads: int) -> Iterator[Piece]:
+        for start in range(1, self.horizon + 1, 4 * threads):
+            lengths = range(start, min(start + 4 * threads, self.horizon + 1))
+            diagonals = in_threads(lambda n: _diagonal(self.prior, self.gamma, n, range(n)), lengths, threads)
+            yield math.comb(start + 1, 3), np.concatenate(diagonals, dtype=self.dtype)
+
+
+@kernel
+def _read_indices(
+    values: np.ndarray, s: np.ndarray, f: np.ndarray, pulls_left: np.ndarray, out: np.ndarray
+) -> None:
+    for i in range(out.size):
+        length = s[i] + f[i] + pulls_left[i]
+        out[i] = values[
+            np.uint64((length * length - 1) * length) // np.uint64(6)
+            + np.uint64(triangle(s[i] + f[i]) + s[i])
+        ]
+
+
+class GittinsTable(IndexTable):
+    """The states with s + f < horizon, on one diagonal so long that its end is discounted away."""
+
+    kind = "gittins"
+
+    @property
+    def lookahead(self) -> int:
+        return math.ceil(math.log(_NEGLIGIBLE) / math.log(self.gamma))
+
+    def indices(
+        self, values: np.ndarray | None, s: np.ndarray, f: np.ndarray, pulls_left: int = 0
+    ) -> np.ndarray:
+        if values is None:
+            return _indices_at(self.prior, self.gamma, s, f, self.lookahead)
+        return values[triangle.py_func(np.add(s, f, dtype=np.int64)) + s]
+
+    @property
+    def entries(self) -> int:
+        return math.comb(self.horizon + 1, 2)
+
+    @property
+    def build_seconds(self) -> float:
+        return 1e-5 * (self.horizon + self.lookahead) ** 1.5
+
+    @property
+    def build_memory(self) -> int:
+        return 48 * self.entries
+
+    def pieces(self, threads: int) -> Iterator[Piece]:
+        length, stretch = self.horizon + self.lookahead, 8 * (_TILE - 1)
+        indices = _posterior_means(self.prior, range(self.horizon))
+
+        def fill(start: int) -> None:  # in short calls, so that an interrupt is heard
+            _fill(
+                self.prior,
+                self.gamma,
+                length,
+                range(self.horizon),
+                _GRID[start : start + stretch + 1],
+                indices,
+            )
+
+        in_threads(fill, range(0, _GRID.size - 1, stretch), threads)
+        yield 0, indices.astype(self.dtype)

@@ -1,0 +1,1 @@
+"""The operating characteristics of a trial design."""
