@@ -1,21 +1,23 @@
 """A Beta sampler that runs along the vector lanes, in single precision.
 
 Beta(a, b) is G(a) / (G(a) + G(b)). The two gammas are proposed together, by the method of Marsaglia
-and Tsang (2000) from one Box-Muller pair, and accepted together. The few rejected draws are packed
-and go through the same pass again. A shape below 1 uses G(a) = G(a + 1) · U^(1/a).
+and Tsang (2000) from one Box-Muller pair, and accepted together. A bound that needs no logarithm accepts
+nearly all of them; the rest are packed, and get the exact test. A shape below 1 uses G(a) = G(a + 1) · U^(1/a).
 """
 
 import math
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from banditctl.model.jit import inline, kernel
+from banditctl.model.simd import LANES, fma, load, negative_lanes
 from banditctl.model.streams import draw, mix
 
 _F32, _U32, _U64 = np.float32, np.uint32, np.uint64
 _ONE, _HALF, _THIRD = _F32(1), _F32(0.5), _F32(1 / 3)
-_REJECTED = _F32(-1)
-_TILE = 1024
+_NOT_ACCEPTED = _F32(-1)
+_TILE, _SUBTILE = 4096, 512  # draws that are settled together, and attempted together
 
 
 @inline
@@ -26,14 +28,14 @@ def _log(x: np.float32) -> np.float32:
     mantissa = np.int32(bits - (exponent << 23)).view(_F32)
     z = (mantissa - _ONE) / (mantissa + _ONE)
     zz = z * z
-    series = _F32(2) + zz * (_F32(2 / 3) + zz * (_F32(2 / 5) + zz * (_F32(2 / 7) + zz * _F32(2 / 9))))
-    return z * series + _F32(np.int32(exponent)) * _F32(math.log(2))
+    series = fma(zz, fma(zz, fma(zz, fma(zz, 2 / 9, 2 / 7), 2 / 5), 2 / 3), 2)
+    return fma(z, series, _F32(np.int32(exponent)) * _F32(math.log(2)))
 
 
 @inline
 def _uniform(bits: np.uint64) -> np.float32:
     """A positive uniform number from the low 32 bits."""
-    return (_F32(_U32(bits)) + _HALF) * _F32(2.0**-32)
+    return fma(_F32(_U32(bits)), 2.0**-32, 2.0**-33)
 
 
 @inline
@@ -42,79 +44,76 @@ def _to_normals(first: np.ndarray, second: np.ndarray, size: int) -> None:
     for i in range(size):
         first[i] = np.sqrt(_F32(-2) * _log(first[i]))
     for i in range(size):
-        # Taylor series at a quarter of the angle, which is then doubled twice.
-        x = (second[i] - _HALF) * _F32(math.pi / 2)
+        x = fma(second[i], math.pi / 2, -math.pi / 4)  # a quarter of the angle, which is then doubled twice
         xx = x * x
-        sin = x + x * xx * (
-            _F32(-1 / 6) + xx * (_F32(1 / 120) + xx * (_F32(-1 / 5040) + xx * _F32(1 / 362880)))
-        )
-        cos = _ONE + xx * (-_HALF + xx * (_F32(1 / 24) + xx * (_F32(-1 / 720) + xx * _F32(1 / 40320))))
-        sin, cos = (sin + sin) * cos, (cos - sin) * (cos + sin)
-        first[i], second[i] = first[i] * (sin + sin) * cos, first[i] * (cos - sin) * (cos + sin)
+        sin = fma(x * xx, fma(xx, fma(xx, fma(xx, 1 / 362880, -1 / 5040), 1 / 120), -1 / 6), x)
+        cos = fma(xx, fma(xx, fma(xx, fma(xx, 1 / 40320, -1 / 720), 1 / 24), -1 / 2), 1)
+        twice = sin + sin
+        sin, cos = twice * cos, fma(twice, -sin, 1)
+        twice = (sin + sin) * first[i]
+        first[i], second[i] = twice * cos, fma(twice, -sin, first[i])
 
 
 @inline
-def _to_gammas(shapes: np.ndarray, row: np.ndarray, slack: np.ndarray, size: int) -> None:
-    """Turn normal numbers into candidates, and add the logarithm of the chance to accept each to `slack`."""
+def _to_gammas(shapes: np.ndarray, row: np.ndarray, slack: np.ndarray, size: int, exact: bool) -> None:
+    """Turn normal numbers into candidates, and add the log of the chance to accept each to `slack`."""
     for i in range(size):
-        d = (shapes[i] if shapes[i] >= _ONE else shapes[i] + _ONE) - _THIRD
-        row[i] = _ONE + row[i] / np.sqrt(_F32(9) * d)
-    for i in range(size):
-        d = (shapes[i] if shapes[i] >= _ONE else shapes[i] + _ONE) - _THIRD
-        root, y = row[i], row[i] - _ONE
-        log_chance = _F32(3) * d * (_log(root) - y + y * y * (_HALF - y * _THIRD))
-        slack[i] += log_chance if root > _F32(0) else _F32(-np.inf)
+        d = shapes[i] - (_THIRD if shapes[i] >= _ONE else _THIRD - _ONE)
+        root = _ONE + row[i] / np.sqrt(_F32(9) * d)
+        y = root - _ONE
+        if exact:
+            log_chance = _F32(3) * d * (_log(root) - y + y * y * (_HALF - y * _THIRD))
+            slack[i] += log_chance if root > _F32(0) else _F32(-np.inf)
+        else:  # the series' remainder is above −y⁴/4 / min(1, root), and 1/root ≤ 1 − 4y from root = 1/4 up
+            factor = fma(y, 3, -0.75) if y < _F32(0) else _F32(-0.75)
+            bounded = fma(d * (y * y) * (y * y), factor, slack[i])
+            slack[i] = bounded if root > _F32(0.25) else _F32(-np.inf)
         row[i] = d * root * root * root
 
 
 @inline
-def _attempt(a: np.ndarray, b: np.ndarray, keys: np.ndarray, odds: np.ndarray, work: np.ndarray) -> None:
-    """Fill `odds` with G(b) / G(a), or mark the draw as rejected. Short loops keep the pipelines full."""
+def _attempt(a: np.ndarray, b: np.ndarray, keys: np.ndarray, odds: np.ndarray, work: np.ndarray, exact: bool) -> None:
+    """Fill `odds` with G(b) / G(a), or mark it as not accepted. Short loops keep the pipelines full."""
     first, second, slack = work[0], work[1], work[2]
     for i in range(odds.size):
-        first[i], second[i], slack[i] = (
-            _uniform(keys[i]),
-            _uniform(keys[i] >> _U64(32)),
-            _uniform(mix(keys[i])),
-        )
+        bits = mix(keys[i])  # 32 bits for the radius, 24 for the angle, and 8 to lead the test's uniform
+        first[i], second[i] = _uniform(bits), _uniform(bits >> _U64(32) & _U64(0xFFFFFF00))
+        rest = _uniform(mix(bits)) if exact else _ONE
+        slack[i] = (_F32(np.uint8(bits >> _U64(32))) + rest) * _F32(1 / 256)
     for i in range(odds.size):
-        slack[i] = -_log(slack[i])
+        slack[i] = -_log(slack[i]) if exact else _ONE - slack[i]
     _to_normals(first, second, odds.size)
-    _to_gammas(a, first, slack, odds.size)
-    _to_gammas(b, second, slack, odds.size)
+    _to_gammas(a, first, slack, odds.size, exact)
+    _to_gammas(b, second, slack, odds.size, exact)
     for i in range(odds.size):
         ratio = second[i] / first[i]
-        odds[i] = ratio if slack[i] >= _F32(0) else _REJECTED
+        odds[i] = ratio if slack[i] >= _F32(0) else _NOT_ACCEPTED
 
 
-@kernel
-def _fill_odds(
-    a: np.ndarray, b: np.ndarray, keys: np.ndarray, odds: np.ndarray, work: np.ndarray, words: np.ndarray
-) -> None:
-    places, retry_keys = words[0], words[1]
-    retry_a, retry_b, retry_odds = work[3], work[4], work[5]
-    for start in range(0, odds.size, _TILE):
-        left = min(_TILE, odds.size - start)
-        tile = a[start:], b[start:], keys[start:], odds[start : start + left]
-        attempt = 0
-        while left:
-            _attempt(tile[0], tile[1], tile[2], tile[3], work)
-            rejected = _U64(0)
-            if attempt == 0:
-                for i in range(left):
-                    places[rejected] = start + i
-                    rejected += _U64(tile[3][i] < 0)
-            else:
-                for i in range(left):
-                    odds[places[i]] = retry_odds[i]
-                    places[rejected] = places[i]
-                    rejected += _U64(retry_odds[i] < 0)
-            attempt, left = attempt + 1, np.int64(rejected)
-            for i in range(left):
-                retry_a[i], retry_b[i] = a[places[i]], b[places[i]]
-                retry_keys[i] = draw(keys[places[i]], attempt)
-            # Whole vectors only: the surplus lanes hold stale numbers, and are ignored.
-            tile = retry_a, retry_b, retry_keys, retry_odds[: (left + 15) & ~15]
+@inline
+def _settle(a: np.ndarray, b: np.ndarray, keys: np.ndarray, odds: np.ndarray, work: np.ndarray, words: np.ndarray) -> None:
+    """Give the draws that the bound did not accept the exact test, and then new candidates."""
+    places, retry_keys, retry_a, retry_b, retry_odds = words[0], words[1], work[3], work[4], work[5]
+    left = 0
+    for start in range(0, odds.size, 4 * LANES):
+        marks = _U64(0)
+        for x in range(0, 4 * LANES, LANES):
+            marks |= negative_lanes(load(odds, start + x, odds.size - start - x)) << _U64(x)
+        while marks:
+            places[left] = _U64(start) + trailing_zeros(marks)
+            left, marks = left + 1, marks & (marks - _U64(1))
+    attempt = 0
+    while left:
+        for i in range(left):
+            retry_a[i], retry_b[i] = a[places[i]], b[places[i]]
+            retry_keys[i] = draw(mix(keys[places[i]]), attempt) if attempt else keys[places[i]]
+        # Whole vectors only: the surplus lanes hold stale numbers, and are ignored.
+        _attempt(retry_a, retry_b, retry_keys, retry_odds[: -(-left // LANES) * LANES], work, True)
+        rejected = 0
+        for i in range(left):
+            odds[places[i]], places[rejected] = retry_odds[i], places[i]
+            rejected += retry_odds[i] < 0
+        attempt, left = attempt + 1, rejected
 
 
 @inline
@@ -128,22 +127,33 @@ def _exp(x: np.float32) -> np.float32:
 
 
 @kernel
-def _finish(a: np.ndarray, b: np.ndarray, keys: np.ndarray, small_shapes: bool, draws: np.ndarray) -> None:
-    """Turn odds into rates, in place."""
-    if small_shapes:
-        for i in range(draws.size):
-            bits = draw(keys[i], 0)
-            shrink_a = _log(_uniform(bits)) / a[i] if a[i] < _ONE else _F32(0)
-            shrink_b = _log(_uniform(bits >> _U64(32))) / b[i] if b[i] < _ONE else _F32(0)
-            draws[i] *= _exp(shrink_b - shrink_a)
-    for i in range(draws.size):
-        draws[i] = _ONE / (_ONE + draws[i])
+def _fill_draws(
+    s: np.ndarray, f: np.ndarray, alpha: float, beta: float, keys: np.ndarray, draws: np.ndarray, work: np.ndarray, words: np.ndarray
+) -> None:
+    a, b, shrink = work[6], work[7], work[0]
+    for start in range(0, draws.size, _TILE):
+        tile_s, tile_f, tile_keys, odds = s[start:], f[start:], keys[start:], draws[start : start + _TILE]
+        for i in range(odds.size):
+            a[i], b[i] = _F32(tile_s[i]) + _F32(alpha), _F32(tile_f[i]) + _F32(beta)
+        for x in range(0, odds.size, _SUBTILE):
+            _attempt(a[x:], b[x:], tile_keys[x:], odds[x : x + _SUBTILE], work, False)
+        _settle(a, b, tile_keys, odds, work, words)
+        if min(alpha, beta) < 1:
+            first, second = work[1], work[2]
+            for i in range(odds.size):
+                bits = draw(mix(tile_keys[i]), 0)
+                first[i], second[i] = _uniform(bits), _uniform(bits >> _U64(32))
+            for i in range(odds.size):
+                shrink[i] = _log(second[i]) / b[i] if b[i] < _ONE else _F32(0)
+                shrink[i] -= _log(first[i]) / a[i] if a[i] < _ONE else _F32(0)
+            for i in range(odds.size):
+                odds[i] *= _exp(shrink[i])
+        for i in range(odds.size):
+            odds[i] = _ONE / (_ONE + odds[i])
 
 
 def beta_draws(s: np.ndarray, f: np.ndarray, alpha: float, beta: float, keys: np.ndarray) -> np.ndarray:
     """One draw from Beta(alpha + s, beta + f) for each key."""
-    a, b = np.add(s, alpha, dtype=_F32), np.add(f, beta, dtype=_F32)
-    draws = np.empty(keys.size, _F32)
-    _fill_odds(a, b, keys, draws, np.ones((6, _TILE), _F32), np.zeros((2, _TILE), _U64))
-    _finish(a, b, keys, min(alpha, beta) < 1, draws)
+    draws, scratch = np.empty(keys.size, _F32), (np.empty((8, _TILE + LANES), _F32), np.empty((2, _TILE), _U64))
+    _fill_draws(s, f, float(alpha), float(beta), keys, draws, *scratch)
     return draws

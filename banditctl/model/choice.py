@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from banditctl.model.jit import kernel
+from banditctl.model.jit import inline, kernel
 from banditctl.model.streams import Purpose, counter, draw
 
-_TILE = 1024
+TILE = 512
 _TIE = int(Purpose.TIE)
 
 
@@ -16,54 +16,51 @@ class Scores(NamedTuple):
     random_ties: np.ndarray | bool  # for all games or for each; otherwise the first arm wins a tie
 
 
-@kernel
-def _fill_choices(
-    values: np.ndarray,
-    random_ties: np.ndarray,
-    keys: np.ndarray,
-    t: int,
-    arms: np.ndarray,
-    best: np.ndarray,
-    ties: np.ndarray,
+@inline
+def choose_tile(
+    values: np.ndarray, start: int, random: np.ndarray, keys: np.ndarray, t: int, chosen: np.ndarray, work: np.ndarray
 ) -> bool:
-    valid = True
-    for start in range(0, arms.size, _TILE):
-        chosen = arms[start : start + _TILE]
+    """Fill `chosen`, of at most TILE games, from `values[:, start:]`. False if a score is NaN."""
+    best, ties, valid = work[0].view(np.float32), work[1], True
+    for game in range(chosen.size):
+        best[game], ties[game], chosen[game] = -np.inf, 0, 0
+    for arm in range(values.shape[0]):
+        row = values[arm, start:]
         for game in range(chosen.size):
-            best[game], ties[game], chosen[game] = -np.inf, 0, 0
+            score, lead, count, leader = row[game], best[game], ties[game], chosen[game]
+            valid &= score == score
+            ties[game] = np.int32(1) if score > lead else np.int32(count + (score == lead))
+            chosen[game] = np.int32(arm) if score > lead else leader
+            best[game] = score if score > lead else lead
+
+    any_tie = False
+    for game in range(chosen.size):
+        any_tie |= (ties[game] > 1) & random[game]
+    if any_tie:
+        for game in range(chosen.size):  # from here on, the number of tied arms still to pass over
+            bits = draw(keys[game], counter(_TIE, 0, t)) >> np.uint64(32)
+            ties[game] = bits * np.uint64(np.uint32(ties[game] * random[game])) >> np.uint64(32)
         for arm in range(values.shape[0]):
             row = values[arm, start:]
             for game in range(chosen.size):
-                score, lead = row[game], best[game]
-                valid &= score == score
-                ties[game] = np.int32(1) if score > lead else np.int32(ties[game] + (score == lead))
-                chosen[game] = np.int32(arm) if score > lead else chosen[game]
-                best[game] = score if score > lead else lead
-
-        tile_keys, random, any_tie = keys[start:], random_ties[start:], False
-        for game in range(chosen.size):
-            any_tie |= (ties[game] > 1) & random[game]
-        if any_tie:
-            for game in range(chosen.size):  # from here on, the number of tied arms still to pass over
-                bits = draw(tile_keys[game], counter(_TIE, 0, t)) >> np.uint64(32)
-                ties[game] = (bits * np.uint64(ties[game]) >> np.uint64(32)) * np.uint64(random[game])
-            for arm in range(values.shape[0]):
-                row = values[arm, start:]
-                for game in range(chosen.size):
-                    tied = row[game] == best[game]
-                    chosen[game] = np.int32(arm) if tied & (ties[game] == 0) else chosen[game]
-                    ties[game] -= tied
+                tied = row[game] == best[game]
+                chosen[game] += np.int32(tied & (ties[game] == 0)) * (np.int32(arm) - chosen[game])
+                ties[game] -= tied
     return valid
 
 
-def choose(scores: Scores, keys: np.ndarray, t: int) -> np.ndarray:
-    """Each game's best arm. Raises FloatingPointError if a score is NaN."""
-    arms = np.empty(keys.size, np.int32)
-    random_ties = np.full(keys.size, scores.random_ties)
-    scratch = np.empty(_TILE, np.float32), np.empty(_TILE, np.int32)
-    if not _fill_choices(scores.values, random_ties, keys, t, arms, *scratch):
-        raise FloatingPointError
-    return arms
+@kernel
+def _fill_choices(values: np.ndarray, random: np.ndarray, keys: np.ndarray, t: int, arms: np.ndarray, work: np.ndarray) -> bool:
+    valid = True
+    for start in range(0, arms.size, TILE):
+        valid &= choose_tile(values, start, random[start:], keys[start:], t, arms[start : start + TILE], work)
+    return valid
+
+
+def choose(scores: Scores, keys: np.ndarray, t: int) -> np.ndarray | None:
+    """Each game's best arm, or None if a score is NaN."""
+    arms, random = np.empty(keys.size, np.int32), np.full(keys.size, scores.random_ties)
+    return arms if _fill_choices(scores.values, random, keys, t, arms, np.empty((2, TILE), np.int32)) else None
 
 
 def chances(scores: Scores) -> np.ndarray:

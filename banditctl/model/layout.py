@@ -97,6 +97,7 @@ def layer_sizes(priors: Sequence[Prior], horizon: int) -> np.ndarray:
 
 @inline
 def locate(
+    arms: int,
     pulls: np.ndarray,
     groups: np.ndarray,
     offsets: np.ndarray,
@@ -105,22 +106,21 @@ def locate(
     strides: np.ndarray,
 ) -> int:
     """The offset of the block for `pulls`. Fills `axes` with the arms, innermost first, and each arm's stride."""
-    arms = pulls.size
     for arm in range(arms):
-        axis = arm
-        while axis > groups[arm] and pulls[axes[axis - 1]] < pulls[arm]:
-            axes[axis] = axes[axis - 1]
-            axis -= 1
-        axes[axis] = arm
+        axis = groups[arm]
+        for other in range(arms):  # those of its group that go before it
+            ahead = (pulls[other] > pulls[arm]) | ((pulls[other] == pulls[arm]) & (other < arm))
+            axis += ahead & (groups[other] == groups[arm])
+        axes[np.uint64(axis)] = arm
     rank, prefix, stride = 0, 0, 1
     for axis in range(arms):
-        arm = axes[axis]
-        strides[arm] = stride
-        stride *= pulls[arm] + 1
-        prefix += pulls[arm]
+        place = np.uint64(axes[axis])
+        strides[place] = stride
+        stride *= pulls[place] + 1
+        prefix += pulls[place]
         if axis < arms - 1:
-            rank += ranks[axis, prefix]
-    return offsets[rank]
+            rank += ranks[axis, np.uint64(prefix)]
+    return offsets[np.uint64(rank)]
 
 
 @inline

@@ -8,46 +8,44 @@ With posterior Beta(a, b) and u pulls pending, the number δ of successes among 
 import numpy as np
 
 from banditctl.model.jit import inline, kernel
+from banditctl.model.simd import LANES, last_lane, products, ramp, store
 
+SLACK = LANES + 1  # the room that `fill_weights` needs beyond u
 # Weights below this share of the central one cannot change a sum of that precision.
 NEGLIGIBLE_IN_DOUBLE = 2.0**-60
 NEGLIGIBLE_IN_SINGLE = 2.0**-28
 
 
 @inline
-def fill_weights(
-    a: float, b: float, u: int, negligible: float, weights: np.ndarray
-) -> tuple[int, int, float]:
-    """Write numbers proportional to P(δ) to `weights[δ]`, and return δ's range and their sum.
+def fill_weights(a: float, b: float, u: int, negligible: float, weights: np.ndarray) -> tuple[int, int]:
+    """Write numbers proportional to P(δ) to `weights[δ]`, and return the range of δ that matters.
 
-    The walk goes outwards from the mean, so nothing overflows however large u is.
+    A long walk goes outwards from the mean, so nothing overflows however large u is. Read the weights
+    in a later pass: a vector load waits for any recent store that it overlaps.
     """
-    low = high = int(u * a / (a + b) + 0.5)
-    weights[np.uint64(low)] = weight_sum = 1.0
-    weight, successes, failures = 1.0, float(high), float(u - high)
-    while high < u and weight > negligible:
-        weight *= failures * (a + successes) / ((successes + 1.0) * (b + (failures - 1.0)))
-        high, successes, failures = high + 1, successes + 1.0, failures - 1.0
-        weights[np.uint64(high)] = weight
-        weight_sum += weight
-    weight, successes, failures = 1.0, float(low), float(u - low)
+    is_short = u < 2 * LANES
+    low = high = 0 if is_short else int(u * a / (a + b) + 0.5)
+    weights[np.uint64(low)] = weight = 1.0
+    while high < u and (is_short or weight > negligible):
+        delta = ramp(weights, high)
+        chunk = products((u - delta) * (delta + a) / ((delta + 1) * (u - 1 - delta + b))) * weight
+        store(weights, high + 1, LANES, chunk)
+        high, weight = min(high + LANES, u), last_lane(chunk)
+    weight = 1.0
     while low > 0 and weight > negligible:
-        weight *= successes * (b + failures) / ((failures + 1.0) * (a + (successes - 1.0)))
-        low, successes, failures = low - 1, successes - 1.0, failures + 1.0
+        weight *= low * (b + (u - low)) / ((u - low + 1) * (a + (low - 1)))
+        low -= 1
         weights[np.uint64(low)] = weight
-        weight_sum += weight
-    return low, high + 1, weight_sum
+    return low, high + 1
 
 
 @kernel
-def _fill_law(a: float, b: float, law: np.ndarray) -> None:
-    weight_sum = fill_weights(a, b, law.size - 1, NEGLIGIBLE_IN_DOUBLE, law)[2]
-    for successes in range(law.size):
-        law[successes] /= weight_sum
+def _fill_law(a: float, b: float, u: int, weights: np.ndarray) -> None:
+    fill_weights(a, b, u, NEGLIGIBLE_IN_DOUBLE, weights)
 
 
 def pending_law(a: float, b: float, u: int) -> np.ndarray:
     """P(δ) for δ = 0 … u."""
-    law = np.zeros(u + 1)
-    _fill_law(float(a), float(b), law)
-    return law
+    weights = np.zeros(u + SLACK)
+    _fill_law(float(a), float(b), u, weights)
+    return weights[: u + 1] / weights[: u + 1].sum()

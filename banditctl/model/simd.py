@@ -42,10 +42,17 @@ def _splat(builder: Any, scalar: Any) -> Any:
     return _shuffle(builder, builder.insert_element(empty, scalar, _INT(0)), [0] * LANES)
 
 
+def _mask(builder: Any, count: Any) -> Any:
+    return builder.icmp_signed("<", _LANE_NUMBERS, _splat(builder, builder.trunc(count, _INT)))
+
+
 def _as_vector(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
     if not isinstance(kind, Vector):
         return _splat(builder, context.cast(builder, value, kind, vector.dtype))
-    return value if kind == vector else builder.fptrunc(value, context.get_value_type(vector))
+    if kind == vector:
+        return value
+    convert = builder.fpext if vector.dtype.bitwidth > kind.dtype.bitwidth else builder.fptrunc
+    return convert(value, context.get_value_type(vector))
 
 
 def _masked(name: str, context: Any, builder: Any, array: Any, arguments: Any, stored: Any = None) -> Any:
@@ -60,8 +67,7 @@ def _masked(name: str, context: Any, builder: Any, array: Any, arguments: Any, s
         addresses = builder.mul(steps, _splat(builder, arguments[3]))
         addresses = builder.add(addresses, _splat(builder, builder.ptrtoint(place, word)))
         place, place_name = builder.inttoptr(addresses, ir.VectorType(place.type, LANES)), f"v{LANES}p0"
-    mask = builder.icmp_signed("<", _LANE_NUMBERS, _splat(builder, builder.trunc(arguments[2], _INT)))
-    operands = [place, _INT(size), mask]
+    operands = [place, _INT(size), _mask(builder, arguments[2])]
     operands = [*operands, ir.Constant(vector, None)] if stored is None else [stored, *operands]
     function = cgutils.get_or_insert_function(
         builder.module,
@@ -125,6 +131,62 @@ def total(typing: Any, vector: Any) -> Any:
         return builder.extract_element(sums, _INT(0))
 
     return vector.dtype(vector), emit
+
+
+@intrinsic
+def last_lane(typing: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.extract_element(arguments[0], _INT(LANES - 1))
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
+def products(typing: Any, vector: Any) -> Any:
+    """The running product of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result, ones = arguments[0], ir.Constant(arguments[0].type, [1.0] * LANES)
+        for distance in (1, 2, 4, 8):
+            earlier = ir.Constant(_INTS, [lane - distance if lane >= distance else LANES for lane in range(LANES)])
+            result = builder.fmul(result, builder.shuffle_vector(result, ones, earlier))
+        return result
+
+    return vector(vector), emit
+
+
+@intrinsic
+def negative_lanes(typing: Any, vector: Any) -> Any:
+    """One bit for each lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        negative = builder.fcmp_ordered("<", arguments[0], ir.Constant(arguments[0].type, None))
+        return builder.zext(builder.bitcast(negative, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.uint64(vector), emit
+
+
+@intrinsic
+def count_up(typing: Any, array: Any, start: Any, first: Any, step: Any) -> Any:
+    """Write `first, first + step, …` to all the lanes of an integer array, from `start` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        firsts, steps = (_splat(builder, value) for value in arguments[2:])
+        values = builder.add(firsts, builder.mul(steps, ir.Constant(steps.type, list(range(LANES)))))
+        place = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        builder.store(values, builder.bitcast(place, values.type.as_pointer()), align=1)
+
+    return types.none(array, types.intp, array.dtype, array.dtype), emit
+
+
+@intrinsic
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """The scalar a·b + c in the precision of a, rounded once on every CPU."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fma(*(context.cast(builder, *pair, a) for pair in zip(arguments, (a, b, c), strict=True)))
+
+    return a(a, b, c), emit
 
 
 def _lanewise(instruction: Callable[[Any, Any, Any], Any]) -> Any:

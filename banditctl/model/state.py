@@ -13,7 +13,7 @@ FAILURES, SUCCESSES, LOST, PULLS = range(4)
 @dataclass
 class State:
     t: int
-    counts: np.ndarray  # int32[plane, arm, game]
+    counts: np.ndarray  # [plane, arm, game], as small integers
     keys: np.ndarray  # each game's random key
     # The arms of the n oldest pending pulls as the bits of one number, oldest highest. Two arms only.
     oldest_pending: Callable[[int], np.ndarray] | None = None

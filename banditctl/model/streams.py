@@ -14,6 +14,7 @@ import numpy as np
 from banditctl.model.jit import inline, kernel
 
 _U64 = np.uint64
+GOLDEN = _U64(0x9E3779B97F4A7C15)  # a key plus multiples of this, once mixed, is a SplitMix64 stream
 
 
 class Purpose(IntEnum):
@@ -36,9 +37,14 @@ def mix(bits: np.uint64) -> np.uint64:
 
 
 @inline
+def subkey(key: np.uint64, counter: int) -> np.uint64:
+    return key ^ mix((_U64(counter) + _U64(1)) * GOLDEN)
+
+
+@inline
 def draw(key: np.uint64, counter: int) -> np.uint64:
     """64 random bits, which can in turn serve as a key."""
-    return mix(key ^ mix((_U64(counter) + _U64(1)) * _U64(0x9E3779B97F4A7C15)))
+    return mix(subkey(key, counter))
 
 
 @inline
@@ -64,16 +70,24 @@ def game_keys(identity: object, games: range) -> np.ndarray:
 def _fill_arm_keys(keys: np.ndarray, purpose: int, step: int, first: int, out: np.ndarray) -> None:
     for arm in range(out.shape[0]):
         for game in range(keys.size):
-            out[arm, game] = draw(keys[game], counter(purpose, first + arm, step))
+            out[arm, game] = subkey(keys[game], counter(purpose, first + arm, step))
 
 
 def arm_keys(keys: np.ndarray, purpose: Purpose, step: int, arms: range) -> np.ndarray:
-    """[arm, game]: random bits."""
+    """[arm, game]: keys, which are independent once they are mixed."""
     out = np.empty((len(arms), keys.size), np.uint64)
     _fill_arm_keys(keys, int(purpose), step, arms.start, out)
     return out
 
 
+@kernel
+def _fill_uniforms(keys: np.ndarray, out: np.ndarray) -> None:
+    for i in range(keys.size):
+        out[i] = (np.int64(mix(keys[i]) >> _U64(12)) + 0.5) * 2.0**-52
+
+
 def uniforms(keys: np.ndarray, purpose: Purpose, step: int, arms: int = 1) -> np.ndarray:
     """[arm, game]: numbers strictly between 0 and 1."""
-    return ((arm_keys(keys, purpose, step, range(arms)) >> _U64(12)).view(np.int64) + 0.5) * 2.0**-52
+    out = np.empty((arms, keys.size))
+    _fill_uniforms(arm_keys(keys, purpose, step, range(arms)).ravel(), out.ravel())
+    return out

@@ -26,7 +26,7 @@ def _fill_preferences(
     for game in range(queues.size):
         for arm in range(2):
             known[arm] = counts[SUCCESSES, order[arm], game] + counts[FAILURES, order[arm], game]
-        row = locate(known, groups, offsets, ranks, axes, strides)
+        row = locate(2, known, groups, offsets, ranks, axes, strides)
         for arm in range(2):
             row += counts[SUCCESSES, order[arm], game] * strides[arm]
         swapped = order[axes[0]]

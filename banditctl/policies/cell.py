@@ -12,6 +12,7 @@ from banditctl.model.delays import Delay
 from banditctl.model.problem import UNIFORM, Prior, Problem
 from banditctl.policies.bayes import Bayes
 from banditctl.policies.catalogue import Algorithm
+from banditctl.policies.distinct import Distinct
 from banditctl.policies.formula import Formula
 from banditctl.policies.index import IndexPolicy
 from banditctl.policies.optimal import Optimal
@@ -96,9 +97,8 @@ def build_policy(
         case "rpw", _:
             policy = PlayTheWinner()
         case _, [OptimalTable() as table]:
-            policy = Optimal(
-                table, layers or functools.partial(table.layer, open_table(table)), not cell.paper
-            )
+            layers = layers or functools.partial(table.layer, open_table(table))
+            policy = Distinct(Optimal(table, layers, not cell.paper))
         case _, [BayesTable() as table]:
             policy = Bayes(table, open_table(table), not cell.paper)
         case _:

@@ -12,50 +12,25 @@ from collections.abc import Sequence
 import numpy as np
 
 from banditctl.model.choice import Scores
-from banditctl.model.jit import kernel
 from banditctl.model.problem import Prior
+from banditctl.model.simd import LANES
 from banditctl.model.state import FAILURES, LOST, PULLS, SUCCESSES, State
 from banditctl.model.streams import Purpose, arm_keys
 from banditctl.policies import pardi
 from banditctl.policies.formula import Formula
+from banditctl.policies.lookup import largest_pending, look_up, look_up_best
 from banditctl.policies.policy import Policy
 
 KEPT_ENTRIES = 1 << 24  # scores that a policy keeps for later batches of games
 _TABLE_ENTRIES = 1 << 25
-_SCORES_AT_ONCE = 1 << 14
+_SCORES_AT_ONCE = 1 << 15
 _LEVEL_COST = 0.1  # of one entry of PARDI's table, against one call of a formula
-
-
-@kernel
-def _look_up(counts: np.ndarray, first: int, last: int, table: np.ndarray, out: np.ndarray) -> None:
-    entries, stride = table.reshape(table.size), np.int32(table.shape[1])
-    for arm in range(first, last):
-        s, f, lost, pulls = (
-            counts[SUCCESSES, arm],
-            counts[FAILURES, arm],
-            counts[LOST, arm],
-            counts[PULLS, arm],
-        )
-        scores = out[arm]
-        places = scores.view(np.uint32)  # two short loops vectorise where one long one does not
-        for start in range(0, scores.size, 2048):
-            games = range(np.uint64(start), np.uint64(min(start + 2048, scores.size)))
-            for game in games:
-                n = np.uint32(s[game] + f[game])
-                places[game] = (np.uint32(n * np.uint32(n + np.uint32(1))) >> np.uint32(1)) + np.uint32(
-                    s[game]
-                )
-            if table.shape[0] > 1:
-                for game in games:
-                    places[game] += (pulls[game] - lost[game] - s[game] - f[game]) * stride
-            for game in games:
-                scores[game] = entries[places[game]]
 
 
 @functools.lru_cache(maxsize=1)
 def _triangle_states(rows: int) -> tuple[np.ndarray, np.ndarray]:
     n, s = np.tril_indices(rows)
-    return s.astype(np.int32), (n - s).astype(np.int32)
+    return s.astype(np.int16), (n - s).astype(np.int16)
 
 
 class IndexPolicy(Policy):
@@ -79,15 +54,24 @@ class IndexPolicy(Policy):
         self._kept_entries = 0
         self._table = np.empty(0, np.float32)
 
+    def _most_pending(self, state: State) -> int:
+        if not self.beliefs:
+            return 0
+        return largest_pending(state.counts) if state.most_pending is None else state.most_pending
+
+    def choose(self, state: State) -> np.ndarray:
+        (formula, arms), most_pending = self.groups[0], self._most_pending(state)
+        if len(self.groups) == 1 and self._table_is_cheaper(formula, state, arms, most_pending):
+            best = look_up_best(state, self._tabulate(formula, state.t, arms, most_pending), self.random_ties)
+            if best is not None:
+                return best
+        return super().choose(state)
+
     def scores(self, state: State) -> Scores:
-        values = np.empty((state.arms, state.games), np.float32)
-        most_pending = 0
-        if self.beliefs:
-            most_pending = int(state.pending.max()) if state.most_pending is None else state.most_pending
+        values, most_pending = np.empty((state.arms, state.games), np.float32), self._most_pending(state)
         for formula, arms in self.groups:
             if self._table_is_cheaper(formula, state, arms, most_pending):
-                table = self._tabulate(formula, state.t, arms, most_pending)
-                _look_up(state.counts, arms.start, arms.stop, table, values)
+                look_up(state, arms, self._tabulate(formula, state.t, arms, most_pending), values)
             else:
                 self._score_games(formula, state, arms, most_pending, values[arms].ravel())
         return Scores(values, self.random_ties)
@@ -117,10 +101,10 @@ class IndexPolicy(Policy):
                 self._kept_entries += states
         if not self.beliefs:
             return base[None]
-        entries = states * (most_pending + 1)
+        entries = (states + LANES) * (most_pending + 1)
         if self._table.size < entries:
             self._table = np.empty(2 * entries, np.float32)
-        table = self._table[:entries].reshape(-1, states)
+        table = self._table[:entries].reshape(most_pending + 1, -1)
         pardi.tabulate(base, t, self.beliefs[arms.start], table)
         return table
 
@@ -138,10 +122,9 @@ class IndexPolicy(Policy):
             keys = arm_keys(state.keys, Purpose.SCORE, state.t, range(state.arms)[arms]).ravel()
         if most_pending or "pending" in formula.declared:
             pending = (state.counts[PULLS, arms] - state.counts[LOST, arms]).ravel() - s - f
-        if self.beliefs and pending is not None:
-            pardi.average(score, s, f, pending, keys, self.beliefs[arms.start], out)
-            return
+        arrays = {"s": s, "f": f, "pending": pending, "keys": keys}
         for start in range(0, s.size, _SCORES_AT_ONCE):
-            arrays = {"s": s, "f": f, "pending": pending, "keys": keys}
             part = slice(start, start + _SCORES_AT_ONCE)
             out[part] = score(**{name: array[part] for name, array in arrays.items() if array is not None})
+        if most_pending and self.beliefs and pending is not None:
+            pardi.average(score, s, f, pending, keys, self.beliefs[arms.start], out)

@@ -15,7 +15,7 @@ import numpy as np
 from banditctl.model.choice import Scores
 from banditctl.model.jit import inline, kernel
 from banditctl.model.layout import locate
-from banditctl.model.pending import NEGLIGIBLE_IN_DOUBLE, NEGLIGIBLE_IN_SINGLE, fill_weights
+from banditctl.model.pending import NEGLIGIBLE_IN_DOUBLE, NEGLIGIBLE_IN_SINGLE, SLACK, fill_weights
 from banditctl.model.simd import LANES, load, ramp, store, total
 from banditctl.model.state import FAILURES, PULLS, SUCCESSES, State
 from banditctl.policies.policy import Policy
@@ -23,23 +23,26 @@ from banditctl.tables.bayes import TIE
 from banditctl.tables.optimal import OptimalTable
 
 
+_U64 = np.uint64  # an unsigned index needs no check for negative values
+_TILE = 32  # games whose laws are written before any is read
+_LEAST, _SIZE = range(2)
+
+
 @inline
-def _fill_laws(
-    a: float, b: float, u: int, negligible: float, law: np.ndarray, laws: np.ndarray
-) -> tuple[int, int]:
-    """P for u and for u + 1 pending pulls, from the first δ that matters. Returns that δ, and how many do."""
+def _fill_laws(a: float, b: float, u: int, weights: np.ndarray, low: int, size: int, laws: np.ndarray) -> None:
+    """From the weights, P for u and for u + 1 pending pulls, starting at δ = low. `weights[low]` is spare."""
     if u == 0:
         laws[0, 0], laws[1, 0], laws[1, 1] = 1, b / (a + b), a / (a + b)
-        return 0, 1
-    low, high, weight_sum = fill_weights(a, b, u, negligible, law[1:])
-    law[low] = 0
-    scale, step_scale = 1 / weight_sum, 1 / (weight_sum * (a + b + u))
-    for x in range(0, high - low + 1, LANES):
-        left, delta = high - low - x, ramp(law, low + x)
-        same, one_fewer = load(law, low + x + 1, left), load(law, low + x, left + 1)
+        return
+    sums = load(weights, low + 1, size)
+    for x in range(LANES, size, LANES):
+        sums = sums + load(weights, low + 1 + x, size - x)
+    scale = 1 / total(sums)
+    for x in range(0, size + 1, LANES):
+        delta = ramp(weights, low + x)
+        same, one_fewer = load(weights, low + x + 1, size - x), load(weights, low + x, size - x + 1)
         store(laws[0], x, LANES, same * scale)
-        store(laws[1], x, LANES, (same * (u - delta + b) + one_fewer * (delta - 1 + a)) * step_scale)
-    return low, high - low
+        store(laws[1], x, LANES, (same * (u - delta + b) + one_fewer * (delta - 1 + a)) * (scale / (a + b + u)))
 
 
 @inline
@@ -52,36 +55,37 @@ def _box_mean(
     sizes: np.ndarray,
     laws: np.ndarray,
     at: np.ndarray,
+    arms: int,
 ) -> float:
     """The weighted sum of a box of values, one contiguous row at a time."""
-    inner, second = axes[0], axes[1]
-    inner_law, length = laws[inner, np.int64(inner == pulled)], sizes[inner] + (inner == pulled)
-    second_law, rows = laws[second, np.int64(second == pulled)], sizes[second] + (second == pulled)
-    stride, result = strides[second], 0.0
+    inner, second = _U64(axes[0]), _U64(axes[1])
+    inner_law, length = laws[inner, _U64(axes[0] == pulled)], sizes[inner] + (axes[0] == pulled)
+    second_law, rows = laws[second, _U64(axes[1] == pulled)], sizes[second] + (axes[1] == pulled)
+    stride, sums = strides[second], load(layer, 0, 0)
     while True:
         weight = 1.0
-        for axis in range(2, axes.size):
-            weight *= laws[axes[axis], np.int64(axes[axis] == pulled), at[axis]]
+        for axis in range(2, arms):
+            weight *= laws[_U64(axes[axis]), _U64(axes[axis] == pulled), _U64(at[axis])]
         for x in range(0, length, LANES):
             column = load(layer, corner + x, length - x) * second_law[0]
             for row in range(1, rows):
                 column = column + load(layer, corner + x + row * stride, length - x) * second_law[row]
-            result += weight * total(column * load(inner_law, x, length - x))
-        for axis in range(2, axes.size):  # on to the next plane, like an odometer
-            arm = axes[axis]
-            move = 1 if at[axis] + 1 < sizes[arm] + (arm == pulled) else -at[axis]
+            sums = sums + column * load(inner_law, x, length - x) * weight
+        for axis in range(2, arms):  # on to the next plane, like an odometer
+            arm = _U64(axes[axis])
+            move = 1 if at[axis] + 1 < sizes[arm] + (axes[axis] == pulled) else -at[axis]
             at[axis] += move
             corner += move * strides[arm]
             if move == 1:
                 break
         else:
-            return result
+            return total(sums)
 
 
 @kernel
 def _fill_action_values(
     counts: np.ndarray,
-    order: np.ndarray,
+    order: tuple[int, ...],
     groups: np.ndarray,
     priors: np.ndarray,
     gamma: float,
@@ -91,35 +95,48 @@ def _fill_action_values(
     ranks: np.ndarray,
     out: np.ndarray,
     integers: np.ndarray,
-    law: np.ndarray,
+    spans: np.ndarray,
+    weights: np.ndarray,
     laws: np.ndarray,
 ) -> None:
-    arms = order.size
-    s, f, pulls, least, sizes = integers[0], integers[1], integers[2], integers[3], integers[4]
-    axes, strides, at = integers[5], integers[6], integers[7]
-    for game in range(out.shape[1]):
-        for arm in range(arms):
-            s[arm], f[arm] = counts[SUCCESSES, order[arm], game], counts[FAILURES, order[arm], game]
-            pulls[arm] = counts[PULLS, order[arm], game]
-            a, b = priors[arm, 0] + s[arm], priors[arm, 1] + f[arm]
-            low, sizes[arm] = _fill_laws(a, b, pulls[arm] - s[arm] - f[arm], negligible, law, laws[arm])
-            least[arm] = s[arm] + low
-        for arm in range(arms):
-            twin = groups[arm]  # arms in the same state must tie, whatever the rounding
-            while s[twin] != s[arm] or f[twin] != f[arm] or pulls[twin] != pulls[arm]:
-                twin += 1
-            if twin < arm:
-                out[order[arm], game] = out[order[twin], game]
-                continue
-            pulls[arm] += 1
-            corner = locate(pulls, groups, offsets, ranks, axes, strides)
-            pulls[arm] -= 1
-            for other in range(arms):
-                corner += least[other] * strides[other]
-            mean = (priors[arm, 0] + s[arm]) / (priors[arm, 0] + priors[arm, 1] + s[arm] + f[arm])
-            out[order[arm], game] = mean + gamma * _box_mean(
-                layer, corner, arm, axes, strides, sizes, laws, at
-            )
+    arms = len(order)  # known when compiling, so the loops over arms unroll
+    pulls, axes, strides, at = integers[0], integers[1], integers[2], integers[3]
+
+    def seen(arm: int, game: int) -> tuple[float, float, int]:
+        place = _U64(order[arm])
+        s, f = counts[SUCCESSES, place, game], counts[FAILURES, place, game]
+        return priors[arm, 0] + s, priors[arm, 1] + f, counts[PULLS, place, game] - s - f
+
+    for start in range(0, out.shape[1], _TILE):
+        tile = range(min(_TILE, out.shape[1] - start))
+        for i in tile:
+            for arm in range(arms):
+                a, b, u = seen(arm, _U64(start + i))
+                low, high = fill_weights(a, b, u, negligible, weights[i, arm, 1:])
+                spans[i, _LEAST, arm], spans[i, _SIZE, arm], weights[i, arm, _U64(low)] = low, high - low, 0
+        for i in tile:
+            for arm in range(arms):
+                a, b, u = seen(arm, _U64(start + i))
+                _fill_laws(a, b, u, weights[i, arm], spans[i, _LEAST, arm], spans[i, _SIZE, arm], laws[i, arm])
+        for i in tile:
+            game = _U64(start + i)
+            for arm in range(arms):
+                pulls[arm] = counts[PULLS, _U64(order[arm]), game]
+            for arm in range(arms):
+                twin = arm  # arms in the same state must tie, whatever the rounding
+                for other in range(arm):
+                    twin = other if seen(other, game) == seen(arm, game) and groups[other] == groups[arm] else twin
+                if twin < arm:
+                    out[order[arm], game] = out[order[twin], game]
+                    continue
+                pulls[arm] += 1
+                corner = locate(arms, pulls, groups, offsets, ranks, axes, strides)
+                pulls[arm] -= 1
+                for other in range(arms):
+                    corner += (counts[SUCCESSES, _U64(order[other]), game] + spans[i, _LEAST, other]) * strides[other]
+                later = _box_mean(layer, corner, arm, axes, strides, spans[i, _SIZE], laws[i], at, arms)
+                a, b, _ = seen(arm, game)
+                out[_U64(order[arm]), game] = a / (a + b) + gamma * later
 
 
 class Optimal(Policy):
@@ -134,16 +151,13 @@ class Optimal(Policy):
         _, _, offsets, ranks = layout.layer(state.t + 1)
         is_double = layer.dtype == np.float64
         values = np.empty((state.arms, state.games), layer.dtype)
-        room = state.t + 2 + LANES
+        room = (state.t if state.most_pending is None else state.most_pending) + 2 + SLACK
         _fill_action_values(
-            *(state.counts, layout.order, layout.groups, layout.priors, float(self.table.gamma)),
+            *(state.counts, tuple(layout.order.tolist()), layout.groups, layout.priors, float(self.table.gamma)),
             NEGLIGIBLE_IN_DOUBLE if is_double else NEGLIGIBLE_IN_SINGLE,
             *(layer, offsets, ranks, values),
-            *(
-                np.zeros((8, state.arms), np.int64),
-                np.empty(room),
-                np.empty((state.arms, 2, room), layer.dtype),
-            ),
+            *(np.zeros((4, state.arms), np.int64), np.empty((_TILE, 2, state.arms), np.int64)),
+            *(np.empty((_TILE, state.arms, room)), np.empty((_TILE, state.arms, 2, room), layer.dtype)),
         )
         if is_double:  # keep the precision as a shortfall from the best arm
             values -= values.max(axis=0)

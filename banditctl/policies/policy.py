@@ -18,10 +18,9 @@ class Policy(ABC):
 
     def choose(self, state: State) -> np.ndarray:
         scores = self.scores(state)
-        try:
-            return choose(scores, state.keys, state.t)
-        except FloatingPointError:
-            raise self.invalid(scores, state) from None
+        if (arms := choose(scores, state.keys, state.t)) is None:
+            raise self.invalid(scores, state)
+        return arms
 
     def invalid(self, scores: Scores, state: State) -> InputError:
         arm, game = np.argwhere(np.isnan(scores.values))[0]

@@ -9,7 +9,7 @@ import numpy as np
 
 from banditctl.model.choice import Scores, choose
 from banditctl.model.state import FAILURES, SUCCESSES, State
-from banditctl.model.streams import Purpose, arm_keys, uniforms
+from banditctl.model.streams import GOLDEN, Purpose, arm_keys, uniforms
 from banditctl.policies.index import IndexPolicy
 from banditctl.policies.policy import Policy
 
@@ -21,17 +21,19 @@ class Queued(Policy):
     def _base_choice(self, fed: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The base policy's next arm, and a key for that moment. Each game has its own clock."""
         t = fed.sum(axis=(0, 1))
-        keys = keys + t.astype(np.uint64)
+        keys = keys + t.astype(np.uint64) * GOLDEN
         values = np.empty(fed.shape[1:], np.float32)
         for formula, arms in self.base.groups:
             draws = arm_keys(keys, Purpose.SCORE, 0, range(arms.start, arms.stop))
             s, f = fed[SUCCESSES, arms].ravel(), fed[FAILURES, arms].ravel()
             values[arms].flat = formula(s=s, f=f, t=np.tile(t, len(draws)), keys=draws.ravel())
-        return choose(Scores(values, self.base.random_ties), keys, 0), keys
+        wanted = choose(Scores(values, self.base.random_ties), keys, 0)
+        assert wanted is not None, "only built-in formulas are queued"
+        return wanted, keys
 
     def scores(self, state: State) -> Scores:
         if "queued" not in state.memory:
-            fed = np.zeros((2, state.arms, state.games), np.int32)
+            fed = np.zeros((2, state.arms, state.games), state.counts.dtype)
             state.memory["queued"] = fed, *self._base_choice(fed, state.keys)
         fed, wanted, keys = state.memory["queued"]
         arrived, flat_fed = state.counts[:2].reshape(2, -1), fed.reshape(2, -1)

@@ -50,3 +50,6 @@ class WarmStart(Policy):
         starting, known = np.zeros(state.games, np.bool_), np.zeros(state.games, np.int32)
         state.memory["warm"] = not _apply(state.counts, state.t, scores.values, starting, known)
         return Scores(scores.values, starting | scores.random_ties)
+
+    def choose(self, state: State) -> np.ndarray:
+        return self.inner.choose(state) if state.memory.get("warm") else super().choose(state)

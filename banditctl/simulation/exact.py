@@ -45,7 +45,7 @@ class _Codec:
         return max(min(t, self.revealed) - max(t - self.delay, 0), 0)
 
     def decode(self, codes: np.ndarray, t: int) -> State:
-        counts = np.zeros((4, self.arms, codes.size), np.int32)
+        counts = np.zeros((4, self.arms, codes.size), np.int16 if t < 1 << 15 else np.int32)
         for (field, arm), shift in np.ndenumerate(self.shifts):
             counts[PULLS if field == _PENDING else field, arm] = (codes >> shift) & self.masks[field, arm]
         counts[PULLS] += counts[SUCCESSES] + counts[FAILURES]

@@ -16,7 +16,8 @@ from banditctl.model.streams import Purpose, arm_keys, counter, draw, game_keys
 from banditctl.policies.cell import Cell
 from banditctl.policies.policy import Policy
 from banditctl.simulation.tally import TILE, UNIT, empty_steps, record
-from banditctl.simulation.transit import Calendar, Ring, add_events
+from banditctl.simulation.calendar import Calendar
+from banditctl.simulation.ring import Ring, add_events
 
 _OUTCOME = int(Purpose.OUTCOME)
 
@@ -38,7 +39,7 @@ def _pull(
     for start in range(0, arms.size, TILE):
         tile_arms, tile_keys, slots = arms[start : start + TILE], keys[start:], events[start:]
         for game in range(tile_arms.size):
-            slots[game] = tile_arms[game] * arms.size + start + game
+            slots[game] = np.uint32(tile_arms[game]) * np.uint32(arms.size) + np.uint32(start + game)
         for game in range(tile_arms.size):
             slot = slots[game]
             pulled_rates[game], numbers[game] = rates[slot], pulls[slot]
@@ -54,7 +55,7 @@ def true_rates(problem: Problem, keys: np.ndarray) -> np.ndarray:
     if problem.rates is not None:
         rates = np.repeat(np.array(problem.rates)[:, None], keys.size, axis=1)
     else:
-        none, draws = np.zeros(keys.size, np.int32), arm_keys(keys, Purpose.RATE, 0, range(problem.arms))
+        none, draws = np.zeros(keys.size, np.int16), arm_keys(keys, Purpose.RATE, 0, range(problem.arms))
         rates = np.array(
             [beta_draws(none, none, *prior, row) for prior, row in zip(problem.priors, draws, strict=True)]
         )
@@ -71,7 +72,8 @@ class Games:
         """With `follow_up`, also count every outcome, however late: what a trial's final analysis sees."""
         problem, block = cell.problem, cell.algorithm.block
         keys = keys_for(problem, seed, numbers)
-        self.state = State(0, np.zeros((4, problem.arms, keys.size), np.int32), keys)
+        count_type = np.int16 if cell.horizon < 1 << 15 else np.int32  # memory traffic sets the pace
+        self.state = State(0, np.zeros((4, problem.arms, keys.size), count_type), keys)
         self.rates = true_rates(problem, keys)
         self.best_rates = self.rates.max(axis=0)
         self.regrets = np.zeros(keys.size, np.int64)
@@ -81,7 +83,7 @@ class Games:
             self.transit = Ring(cell.delay.constant, cell.horizon, keys.size)
         else:
             self.transit = Calendar(cell.delay, block, cell.horizon, problem.arms, keys)
-        self.final_counts = np.zeros((PULLS, problem.arms, keys.size), np.int32) if follow_up else None
+        self.final_counts = np.zeros((PULLS, problem.arms, keys.size), count_type) if follow_up else None
         self.successes = np.zeros(keys.size, np.int32)  # with `follow_up`; lost ones count too
         self._scratch = np.empty((2, TILE), np.uint32)
 

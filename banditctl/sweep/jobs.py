@@ -60,9 +60,16 @@ class Job:
         if self.alignment > 1:
             return self.alignment
         algorithm, arms = self.cell.algorithm, self.cell.problem.arms
-        games = max(120_000 // arms, 250) if arms > 4 or algorithm.draws_scores else 30_000
-        if algorithm.form == "pardi" and not algorithm.draws_scores and self.cell.horizon <= _TABLED_HORIZON:
-            games = max(min(100_000, 500_000 // arms), 250)
+        is_tabled = algorithm.entry.score and not algorithm.draws_scores and self.cell.horizon <= _TABLED_HORIZON
+        if algorithm.base == "opt":
+            games = 125_000
+        elif is_tabled and algorithm.form == "pardi":
+            games = min(50_000 if self.cell.delay.constant is None else 100_000, 500_000 // arms)
+        elif is_tabled and not algorithm.form:
+            games = min(62_500, 250_000 // arms)
+        else:
+            games = 60_000 // arms
+        games = max(games, 250)
         return max(min(games, _BATCH_BYTES // self.bytes_per_game), 16)
 
     @functools.cached_property
@@ -71,14 +78,14 @@ class Job:
         cell, arms, pending = self.cell, self.cell.problem.arms, self._pending_pulls
         algorithm, score = cell.algorithm, cell.algorithm.entry.nanoseconds
         if algorithm.base == "opt":
-            scoring = 20 * arms + arms * (1 + pending / 8) ** arms * 0.3 + 2 * pending
+            scoring = 4 * arms**3 + arms * (1 + pending / 6) ** arms * 0.2
         elif algorithm.form == "qpmd":
             scoring = 60 + arms * (score + 10)
         elif algorithm.entry.score and not algorithm.draws_scores and cell.horizon <= _TABLED_HORIZON:
             scoring = arms * 0.8 + (pending * cell.horizon / 3000 + arms * 0.5 if algorithm.form else 0)
         else:
             scoring = arms * score + (
-                min(pending, 20 * math.sqrt(pending)) * (score + 2) if algorithm.form else 0
+                min(pending, 20 * math.sqrt(pending)) * (score + 1.5) if algorithm.form else 0
             )
         return 1e-9 * cell.horizon * (2 + scoring + 4 * (cell.delay.constant is None))
 

@@ -1,6 +1,7 @@
 """Before any work starts: what is left to do, in which tasks, and whether it fits."""
 
 import bisect
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -89,11 +90,17 @@ def choose_tables(needed: Iterable[Table], memory: int) -> tuple[list[Table], li
 
 
 def _blocks(job: Job, games: range, workers: int) -> list[Block]:
-    seconds = Block(job, games).seconds
+    """Blocks also end at round numbers, so that a sweep with a tenth of the games can reuse them."""
+    ends = [end for end in (10**5, 10**6, 10**7) if games.start < end < games.stop and job.alignment == 1]
     most = job.batch * max(1, int(_BLOCK_SECONDS / Block(job, range(job.batch)).seconds))
-    if seconds > POOL_SECONDS:  # a whole number of blocks for each worker
-        most = math.ceil(len(games) / (workers * math.ceil(len(games) / most / workers)))
-    return [Block(job, part, len(games) // workers) for part in split(games, most, job.alignment)]
+    blocks = []
+    for part in itertools.starmap(range, itertools.pairwise([games.start, *ends, games.stop])):
+        count = math.ceil(len(part) / most)
+        if Block(job, part).seconds > POOL_SECONDS:  # as many for each worker
+            count = workers * math.ceil(count / workers)
+        size = math.ceil(len(part) / count)
+        blocks += [Block(job, numbers, len(games) // workers) for numbers in split(part, size, job.alignment)]
+    return blocks
 
 
 def _passes(table: OptimalTable, blocks: list[Block], memory: int) -> list[Pass]:

@@ -46,7 +46,7 @@ def _fill_block(
     queues = values.shape[1]
     for arm in range(2):
         child[0], child[1] = pulls[0] + 1 - arm, pulls[1] + arm
-        origin[arm] = locate(child, groups, later_offsets, ranks, axes, strides[arm])
+        origin[arm] = locate(2, child, groups, later_offsets, ranks, axes, strides[arm])
         flip[arm] = axes[0]
     for s1 in range(pulls[1] + 1):
         for s0 in range(pulls[0] + 1):

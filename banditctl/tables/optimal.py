@@ -111,7 +111,7 @@ def _fill_blocks(
         for arm in range(arms):
             for other in range(arms):
                 child[other] = pulls[other] + (other == arm)
-            origin[arm] = locate(child, groups, later_offsets, ranks, axes, strides[arm])
+            origin[arm] = locate(arms, child, groups, later_offsets, ranks, axes, strides[arm])
             for s in range(0, pulls[arm] + 1, LANES):
                 alpha, beta = priors[arm, 0], priors[arm, 1]
                 store(means[arm], s, LANES, (ramp(out, s) + alpha) / (alpha + beta + pulls[arm]))

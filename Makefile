@@ -1,0 +1,61 @@
+# Every target sets up what it needs in .venv.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+# The tables come first, so that the figures reuse their games.
+SWEEPS = table2 table3 fig2 fig3 fig5 fig6 fig9 fig10 fig11 fig12
+ILLUSTRATIONS = fig1 fig4 table1
+EXTRAS = table2_default bayes_gap random_delays
+
+.NOTPARALLEL:
+.PHONY: demo test lint bench paper extras trial360 verify verify-points schemas $(SWEEPS) $(ILLUSTRATIONS) $(EXTRAS)
+
+demo: $(VENV)/installed
+	$(BIN)/banditctl sweep configs/demo.yaml --out build/demo
+	$(BIN)/banditctl plot build/demo
+
+test: $(VENV)/installed-dev
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/installed
+	$(BIN)/python -m benchmarks $(PARTS)
+
+paper: $(ILLUSTRATIONS) $(SWEEPS)
+
+extras: $(EXTRAS) trial360
+
+$(SWEEPS) $(EXTRAS): $(VENV)/installed
+	$(BIN)/banditctl sweep configs/$@.yaml $(if $(RUNS),--runs $(RUNS))
+	$(BIN)/banditctl plot results/$@
+
+$(ILLUSTRATIONS): $(VENV)/installed
+	$(BIN)/banditctl illustrate $@
+
+trial360: $(VENV)/installed
+	$(BIN)/banditctl trial configs/$@.yaml
+
+verify: $(VENV)/installed
+	$(BIN)/python tests/verify.py results
+
+verify-points: $(VENV)/installed
+	$(BIN)/python tests/verify.py --play $(or $(RUNS),200000)
+
+schemas: $(VENV)/installed
+	$(BIN)/banditctl schema > configs/sweep.schema.json
+	$(BIN)/banditctl schema --trial > configs/trial.schema.json
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed-dev: $(VENV)/installed
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@

@@ -1,0 +1,157 @@
+"""Outcomes on their way to the player, under any delay.
+
+Each event is filed under the time when it falls due. A time's events lie in a chain of chunks from one
+pool, and a chunk starts with a link to the one before. So filing and delivering are both sequential,
+and memory follows the number of pending pulls.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from banditctl.model.delays import Delay
+from banditctl.model.jit import inline, kernel
+from banditctl.model.state import LOST
+from banditctl.model.streams import Purpose, counter, draw
+
+_U32, _U64 = np.uint32, np.uint64
+_DELAY = int(Purpose.DELAY)
+_TILE = 1024
+_LAG_BITS, _LOSS_BITS = 40, 24  # of one draw
+_UNSURE = 1 << 31  # marks a cell of the guide that holds more than one lag
+
+
+class _Laws(NamedTuple):
+    """The distinct laws, for sampling by inversion."""
+
+    numbers: np.ndarray  # [success · arms + arm]: which law
+    cdfs: np.ndarray  # [law, lag], in units of 2^−_LAG_BITS
+    guides: np.ndarray  # [law, the draw's leading bits]: the least lag
+    losses: np.ndarray  # [law], in units of 2^−_LOSS_BITS
+    batches: np.ndarray  # [law]
+
+
+def _tabulate(delay: Delay, arms: int, horizon: int) -> _Laws:
+    laws = [delay.law(arm, success) for success in (0, 1) for arm in range(arms)]
+    distinct = list(dict.fromkeys(laws))
+    cdfs = np.rint(np.minimum([[*law.cdf(horizon), 1] for law in distinct], 1) * 2**_LAG_BITS).astype(_U64)
+    width = 1 << _LAG_BITS - max(12, horizon.bit_length())
+    starts = np.arange(0, 1 << _LAG_BITS, width, _U64)
+    least, most = (np.array([cdf.searchsorted(levels, "right") for cdf in cdfs]) for levels in (starts, starts + (width - 1)))
+    return _Laws(
+        np.array([distinct.index(law) for law in laws], _U32),
+        cdfs,
+        (least + _UNSURE * (most > least)).astype(_U32),
+        np.array([round(law.lost * 2**_LOSS_BITS) for law in distinct], _U32),
+        np.array([law.batch for law in distinct], _U32),
+    )
+
+
+@inline
+def _draw_lags(
+    events: np.ndarray, arms: np.ndarray, keys: np.ndarray, t: int, plane: int, laws: _Laws, waits: np.ndarray, work: np.ndarray
+) -> None:
+    """Fill `work[0]` with the lags of a tile of events, and redirect those that are lost."""
+    lags, numbers, loss_draws = work[0], work[1], work[2]
+    cells, guides = _U64(laws.guides.shape[1]), laws.guides[0]  # and on into the later rows
+    for game in range(events.size):
+        bits = draw(keys[game], counter(_DELAY, 0, t))
+        lags[game] = (bits >> _U64(32)) * _U64(_U32(cells)) >> _U64(32)
+        numbers[game], loss_draws[game] = 0, bits & _U64((1 << _LOSS_BITS) - 1)
+    if waits.size > 1:
+        for game in range(events.size):
+            numbers[game] = laws.numbers[_U32((events[game] >= plane) * (laws.numbers.size >> 1) + arms[game])]
+            lags[game] += numbers[game] * cells
+    for game in range(events.size):
+        lag = guides[lags[game]]
+        if lag >= _UNSURE:
+            level, lag = draw(keys[game], counter(_DELAY, 0, t)) >> _U64(_LOSS_BITS), _U32(lag - _UNSURE)
+            while level >= laws.cdfs[numbers[game], lag]:
+                lag = _U32(lag + 1)
+        lags[game] = lag + waits[numbers[game]]
+    if waits.size > 1 or laws.losses[0]:
+        for game in range(events.size):
+            lost = loss_draws[game] < laws.losses[numbers[game]]
+            events[game] += lost * (LOST - (events[game] >= plane)) * plane
+
+
+@kernel
+def _file(
+    events: np.ndarray,
+    arms: np.ndarray,
+    keys: np.ndarray,
+    t: int,
+    laws: _Laws,
+    waits: np.ndarray,
+    ends: np.ndarray,
+    pool: np.ndarray,
+    chunk: int,
+    free: np.ndarray,
+    spare: int,
+    work: np.ndarray,
+) -> int:
+    """`ends` is by lag. Returns the number of chunks still spare."""
+    plane, lags, inside = (laws.numbers.size >> 1) * events.size, work[0], _U32(chunk - 1)
+    for start in range(0, events.size, _TILE):
+        tile = events[start : start + _TILE]
+        _draw_lags(tile, arms[start:], keys[start:], t, plane, laws, waits, work)
+        for game in range(tile.size):
+            lag = min(_U64(lags[game]), _U64(ends.size - 1))
+            end = ends[lag]
+            if end & inside == 0:
+                spare -= 1
+                pool[free[spare]] = end
+                end = _U32(free[spare] + 1)
+            pool[end] = tile[game]
+            ends[lag] = end + 1
+    return spare
+
+
+@kernel
+def _empty_chain(end: int, pool: np.ndarray, chunk: int, free: np.ndarray, spare: int, counts: np.ndarray) -> int:
+    """Free a chain's chunks, and add its events to `counts` unless that is empty."""
+    while end:
+        start = (end - 1) & -chunk
+        for event in pool[start + 1 : end if counts.size else start]:
+            counts[event] += 1
+        free[spare], spare, end = start, spare + 1, np.int64(pool[start])
+    return spare
+
+
+class Calendar:
+    """Events are released after every `block` pulls."""
+
+    def __init__(self, delay: Delay, block: int, horizon: int, arms: int, keys: np.ndarray) -> None:
+        self.block, self.keys, self.laws = block, keys, _tabulate(delay, arms, horizon)
+        self.chunk = max(16, 1 << (keys.size // 128).bit_length())
+        self.events, self.work = np.empty(keys.size, _U32), np.empty((3, _TILE), _U32)
+        self.ends = np.zeros(horizon + 1, _U32)  # by due time, just past its last event. The last is "too late"
+        self.pool, self.free, self.spare = np.empty(0, _U32), np.empty(0, _U32), 0
+
+    def outbox(self, t: int) -> np.ndarray:
+        return self.events
+
+    def send(self, t: int, arms: np.ndarray) -> None:
+        needed = self.events.size // (self.chunk - 1) + min(self.events.size, self.ends.size) + 1
+        if self.spare < needed:
+            self._grow(max(needed, self.free.size))
+        waits = self.laws.batches - 1 - t % self.laws.batches
+        storage = self.ends[t + 1 :], self.pool, self.chunk, self.free, self.spare
+        self.spare = _file(self.events, arms, self.keys, t, self.laws, waits, *storage, self.work)
+
+    def _grow(self, chunks: int) -> None:
+        added = (self.pool.size + self.chunk * np.arange(chunks, dtype=_U32))[::-1]
+        self.free = np.concatenate([added, self.free])
+        self.pool, old = np.empty(self.free.size * self.chunk, _U32), self.pool
+        self.pool[: old.size] = old
+        self.spare += chunks
+
+    def _empty(self, due: int, counts: np.ndarray) -> None:
+        self.spare = _empty_chain(int(self.ends[due]), self.pool, self.chunk, self.free, self.spare, counts)
+        self.ends[due] = 0
+
+    def deliver(self, t: int, counts: np.ndarray) -> None:
+        self._empty(-1, counts.ravel()[:0])
+        if t and t % self.block == 0:
+            for due in range(t - self.block + 1, t + 1):
+                self._empty(due, counts.ravel())
