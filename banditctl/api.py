@@ -90,7 +90,7 @@ def design_trial(
 
 def precompute(
     configs: Sequence[Source], *, workers: int | None = None, memory: str | None = None
-) -> tuple[list[Table], list[Table]]:
+) -> tuple[Sequence[Table], Sequence[Table]]:
     """Build the tables that the configs need. Returns those stored, and those that sweeps will stream."""
     requests = [request for config in configs for request in load_requests(config)]
     needed = [

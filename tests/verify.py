@@ -40,7 +40,13 @@ def regrets(reference, rows, every):
         if row or every:
             row = row or {"regret": math.nan, "regret_se": 1, "runs": 1}
             name = "{} arms={} {} delay={} H={}".format(*key(published))
-            yield name, float(row["regret"]), float(published["regret"]), combined(row["regret_se"], row["runs"]), 0
+            yield (
+                name,
+                float(row["regret"]),
+                float(published["regret"]),
+                combined(row["regret_se"], row["runs"]),
+                0,
+            )
 
 
 def trial(curves):
@@ -54,7 +60,11 @@ def trial(curves):
         scale = 1 if measure == "regret" else 1 / patient if "success" in measure else 1 / patient / gap
         if measure == "regret" or measure.startswith("cumulative_"):
             column = measure.removeprefix("cumulative_")
-            ours = float(last["regret"]) if measure == "regret" else statistics.fmean(float(row[column]) for row in steps)
+            ours = (
+                float(last["regret"])
+                if measure == "regret"
+                else statistics.fmean(float(row[column]) for row in steps)
+            )
             se, allowance = float(last["regret_se"]) * scale, allowance * scale
         else:
             share = float(last["best_arm_rate"])
@@ -62,7 +72,9 @@ def trial(curves):
             se = math.sqrt(max(share * (1 - share), 1 / runs) / runs) * (gap if "success" in measure else 1)
         error = combined(se, runs)
         if "success" in measure:  # the authors count outcomes, where we average the pulled arm's rate
-            error = math.hypot(error, math.sqrt(ours * (1 - ours) / PUBLISHED_RUNS / (patient if "cumul" in measure else 1)))
+            error = math.hypot(
+                error, math.sqrt(ours * (1 - ours) / PUBLISHED_RUNS / (patient if "cumul" in measure else 1))
+            )
         yield f"delay={published['delay']} {measure} patient={patient}", ours, value, error, allowance
 
 
@@ -81,7 +93,9 @@ def report(title, comparisons):
 
 
 def saved(results):
-    figures = [row for path in sorted(results.glob("fig*/regret.csv")) for row in read(path) if not row["rates"]]
+    figures = [
+        row for path in sorted(results.glob("fig*/regret.csv")) for row in read(path) if not row["rates"]
+    ]
     return (
         report("Table II", regrets("table2.csv", read(results / "table2/regret.csv"), every=True))
         + report("Table III", regrets("table3.csv", read(results / "table3/regret.csv"), every=True))

@@ -113,7 +113,7 @@ def recommend(
         seed=seed,
     )
     if as_json:
-        record = dataclasses.asdict(advice) | {"notes": counts.notes}
+        record: dict[str, Any] = dataclasses.asdict(advice) | {"notes": counts.notes}
         for arm in record["arms"]:  # JSON has no infinity
             arm["score"] = arm["score"] if math.isfinite(arm["score"]) else None
         print(json.dumps(record))
@@ -129,12 +129,8 @@ def _show_advice(advice: "Recommendation") -> None:
     rows = [
         [
             arm.name,
-            f"{arm.successes:,}",
-            f"{arm.failures:,}",
-            f"{arm.pending:,}",
+            *(f"{count:,}" for count in (arm.successes, arm.failures, arm.pending)),
             f"{arm.low:#.3g} to {arm.high:#.3g}",
-        ]
-        + [
             f"{arm.score:#.4g}",
             f"{arm.p_best:.3f}",
             f"{arm.weight:.3f}",

@@ -20,7 +20,7 @@ for command in (
     *(sweeps.sweep, sweeps.plot, sweeps.precompute, experiments.trial, experiments.recommend),
     *(housekeeping.init, sweeps.illustrate, housekeeping.schema),
 ):
-    app.command()(command)  # type: ignore[type-var]
+    app.command()(command)
 cache.command("list")(housekeeping.cache_list)
 cache.command("clear")(housekeeping.cache_clear)
 app.add_typer(cache, name="cache")
@@ -61,7 +61,5 @@ def main() -> None:
         say(f"Error: cannot use {error.filename}: {error.strerror}")
         sys.exit(2)
     except (OSError, MemoryError) as error:
-        say(
-            f"Error: {str(error) or 'out of memory'}. Finished work is saved, and the same command goes on from there"
-        )
+        say(f"Error: {str(error) or 'out of memory'}. Finished work is saved: run the same command to go on")
         sys.exit(1)

@@ -29,9 +29,7 @@ def precompute(
     print(f"Tables in the cache: {len(stored)} ({size_text(sum(table.nbytes for table in stored))})")
     if streamed:
         size = size_text(sum(table.nbytes for table in streamed))
-        print(
-            f"Optimal-value tables past the cache's limit, which sweeps compute as they go: {len(streamed)} ({size})"
-        )
+        print(f"Tables too large for it, which sweeps compute as they go: {len(streamed)} ({size})")
 
 
 def sweep(
@@ -71,9 +69,8 @@ def sweep(
         short := sum(row.regret_se > precision for row in result.rows)
     ):
         say(f"Cells that reached `runs` before the precision of {precision:g}: {short}")
-    say(
-        f"Wrote {folder / 'regret.csv'}: {result.games_played:,} new games in {duration(time.monotonic() - started)}."
-    )
+    took = duration(time.monotonic() - started)
+    say(f"Wrote {folder / 'regret.csv'}: {result.games_played:,} new games in {took}.")
 
 
 def _dry_run(
@@ -97,7 +94,7 @@ def _dry_run(
     lines |= {
         "games": f"{sum(request.runs for request in loaded.requests):,}"
         + " at most" * bool(loaded.precision),
-        "tables": f"{len(plan.tables)} stored, {len({task.table for task in plan.alone if hasattr(task, 'table')})} computed on the way",
+        "tables": f"{len(plan.tables)} stored, {len(plan.streamed)} computed on the way",
         "memory": f"{size_text(plan.memory)} of a budget of {size_text(runner.resources.memory)}",
         "disk": f"{size_text(plan.disk)} more in the cache",
         "time": f"about {duration(plan.seconds)} on {runner.resources.workers} cores"
@@ -126,9 +123,8 @@ def plot(
             continue
         if plotted.table:
             show(plotted.table)
-        say(
-            f"Drew {', '.join(str(path) for path in plotted.files if path.suffix == '.png')}, and the same as PDF."
-        )
+        pictures = [str(path) for path in plotted.files if path.suffix == ".png"]
+        say(f"Drew {', '.join(pictures)}, and the same as PDF.")
     if faults:
         raise InputError("\n".join(faults))
 

@@ -76,8 +76,7 @@ def _progress_lines() -> Callable[[float, float], None]:
         nonlocal last
         if done and (now := time.monotonic()) - last > _QUIET_SECONDS:
             last = now
-            say(
-                f"{done / total:.0%} done, about {duration((now - started) * max(total - done, 0) / done)} left"
-            )
+            left = (now - started) * max(total - done, 0) / done
+            say(f"{done / total:.0%} done, about {duration(left)} left")
 
     return report

@@ -1,7 +1,7 @@
 """The arguments of the Python API and of `recommend`, which go through the same checks as a config."""
 
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import model_validator
 
@@ -12,7 +12,7 @@ from banditctl.errors import InputError
 from banditctl.model.problem import UNIFORM, Prior
 from banditctl.policies.catalogue import Algorithm
 
-Counts = listed(Count, max_length=MAX_ARMS)
+Counts: Any = listed(Count, max_length=MAX_ARMS)
 
 
 class _Arms(Section):

@@ -1,7 +1,6 @@
 """A config, expanded into its cells."""
 
 import itertools
-import math
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -104,12 +103,13 @@ def _algorithms(document: Document, grid: Grid, place: Place) -> list[Algorithm]
 
 
 def _cells(document: Document, grid: Grid, place: Place, room: int) -> list[Cell]:
-    for key in ("algorithms", "horizons"):
-        if not getattr(grid, key):
-            raise document.error((*place, key), "this key is required")
+    if not grid.algorithms or not grid.horizons:
+        raise document.error(
+            (*place, "horizons" if grid.algorithms else "algorithms"), "this key is required"
+        )
     algorithms, delays = _algorithms(document, grid, place), grid.delays or [Delay.fixed(0)]
     sizes = [len(rates) for rates in grid.rates] if grid.rates else grid.arms or [2]
-    others = math.prod(map(len, (algorithms, grid.priors or [UNIFORM], delays, grid.horizons)))
+    others = len(algorithms) * len(grid.priors or [UNIFORM]) * len(delays) * len(grid.horizons)
     if others * len(sizes) > room or others * sum(sizes) > _MAX_ARMS_IN_ALL:
         limits = f"{MAX_CELLS:,} cells and {_MAX_ARMS_IN_ALL:,} arms in all"
         raise document.error(
@@ -117,7 +117,7 @@ def _cells(document: Document, grid: Grid, place: Place, room: int) -> list[Cell
         )
     try:
         axes = itertools.product(algorithms, _problems(grid), delays, grid.horizons)
-        cells = [Cell(*values, paper=grid.conventions == "paper") for values in axes]
+        cells = [Cell(*values, grid.conventions == "paper") for values in axes]
         for cell in cells:
             cell.check()
             if grid.method == "exact":
@@ -152,8 +152,8 @@ def _sweep(document: Document) -> Sweep:
         cells = _cells(document, grid, ("grids", number) if config.grids else (), room)
         room -= len(cells)
         for cell in cells:  # a cell that grids share appears once, with the most runs
-            key = cell, cell.algorithm.label, runs == 0
-            requests[key] = Request(cell, max(runs, requests[key].runs if key in requests else 0))
+            same = cell, cell.algorithm.label, runs == 0
+            requests[same] = Request(cell, max(runs, requests[same].runs if same in requests else 0))
 
     labels, baseline = (
         _check_labels(document, [request.cell for request in requests.values()]),

@@ -58,7 +58,7 @@ Priors = one_or_more(
     either(lambda value: isinstance(value, list) and not _is_row(value), _PerArm, OnePrior), _is_row
 )
 Rate = real(ge=0, le=1)
-Rates = one_or_more(
+Rates: Any = one_or_more(
     Annotated[listed(Rate, min_length=2, max_length=MAX_ARMS), AfterValidator(tuple)], _is_row
 )
 Runs = whole(1, 10**10)

@@ -147,7 +147,7 @@ class UnknownKey(ValueError):
         self.key = key
 
 
-Count = whole(0, 10**9)
+Count: Any = whole(0, 10**9)
 
 
 class Span(Section):

@@ -58,7 +58,7 @@ def _cell(config: LiveConfig, pulls: int) -> Cell:
         raise InputError(f"{algorithm.label} needs --horizon, the number of pulls in the whole experiment")
     if horizon and pulls + config.batch > horizon:
         raise InputError(
-            f"--horizon is {horizon:,} and {pulls:,} pulls are made, so there is no room for {config.batch:,} more"
+            f"--horizon {horizon:,} leaves no room for {config.batch:,} more after {pulls:,} pulls"
         )
     cell = Cell(
         replace(algorithm, floor=max(config.floor, algorithm.floor)),
@@ -71,7 +71,7 @@ def _cell(config: LiveConfig, pulls: int) -> Cell:
         left = cell.horizon - pulls
         if left**1.5 * (config.batch + 30) * cell.problem.arms > _MOST_INDEX_WORK:
             raise InputError(
-                f"Whittle indices with {left:,} pulls left are too slow for this batch. Use ts_pardi or gittins_pardi"
+                f"wi is too slow for this batch with {left:,} pulls left. Use ts_pardi or gittins_pardi"
             )
     return cell
 

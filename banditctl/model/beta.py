@@ -1,8 +1,9 @@
 """A Beta sampler that runs along the vector lanes, in single precision.
 
 Beta(a, b) is G(a) / (G(a) + G(b)). The two gammas are proposed together, by the method of Marsaglia
-and Tsang (2000) from one Box-Muller pair, and accepted together. A bound that needs no logarithm accepts
-nearly all of them; the rest are packed, and get the exact test. A shape below 1 uses G(a) = G(a + 1) · U^(1/a).
+and Tsang (2000) from one Box-Muller pair, and accepted together. A bound that needs no logarithm
+accepts nearly all of them. The rest are packed, and get the exact test. A shape below 1 uses
+G(a) = G(a + 1) · U^(1/a).
 """
 
 import math
@@ -72,7 +73,9 @@ def _to_gammas(shapes: np.ndarray, row: np.ndarray, slack: np.ndarray, size: int
 
 
 @inline
-def _attempt(a: np.ndarray, b: np.ndarray, keys: np.ndarray, odds: np.ndarray, work: np.ndarray, exact: bool) -> None:
+def _attempt(
+    a: np.ndarray, b: np.ndarray, keys: np.ndarray, odds: np.ndarray, work: np.ndarray, exact: bool
+) -> None:
     """Fill `odds` with G(b) / G(a), or mark it as not accepted. Short loops keep the pipelines full."""
     first, second, slack = work[0], work[1], work[2]
     for i in range(odds.size):
@@ -91,7 +94,9 @@ def _attempt(a: np.ndarray, b: np.ndarray, keys: np.ndarray, odds: np.ndarray, w
 
 
 @inline
-def _settle(a: np.ndarray, b: np.ndarray, keys: np.ndarray, odds: np.ndarray, work: np.ndarray, words: np.ndarray) -> None:
+def _settle(
+    a: np.ndarray, b: np.ndarray, keys: np.ndarray, odds: np.ndarray, work: np.ndarray, words: np.ndarray
+) -> None:
     """Give the draws that the bound did not accept the exact test, and then new candidates."""
     places, retry_keys, retry_a, retry_b, retry_odds = words[0], words[1], work[3], work[4], work[5]
     left = 0
@@ -128,7 +133,14 @@ def _exp(x: np.float32) -> np.float32:
 
 @kernel
 def _fill_draws(
-    s: np.ndarray, f: np.ndarray, alpha: float, beta: float, keys: np.ndarray, draws: np.ndarray, work: np.ndarray, words: np.ndarray
+    s: np.ndarray,
+    f: np.ndarray,
+    alpha: float,
+    beta: float,
+    keys: np.ndarray,
+    draws: np.ndarray,
+    work: np.ndarray,
+    words: np.ndarray,
 ) -> None:
     a, b, shrink = work[6], work[7], work[0]
     for start in range(0, draws.size, _TILE):
@@ -154,6 +166,9 @@ def _fill_draws(
 
 def beta_draws(s: np.ndarray, f: np.ndarray, alpha: float, beta: float, keys: np.ndarray) -> np.ndarray:
     """One draw from Beta(alpha + s, beta + f) for each key."""
-    draws, scratch = np.empty(keys.size, _F32), (np.empty((8, _TILE + LANES), _F32), np.empty((2, _TILE), _U64))
+    draws, scratch = (
+        np.empty(keys.size, _F32),
+        (np.empty((8, _TILE + LANES), _F32), np.empty((2, _TILE), _U64)),
+    )
     _fill_draws(s, f, float(alpha), float(beta), keys, draws, *scratch)
     return draws

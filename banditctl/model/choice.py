@@ -18,7 +18,13 @@ class Scores(NamedTuple):
 
 @inline
 def choose_tile(
-    values: np.ndarray, start: int, random: np.ndarray, keys: np.ndarray, t: int, chosen: np.ndarray, work: np.ndarray
+    values: np.ndarray,
+    start: int,
+    random: np.ndarray,
+    keys: np.ndarray,
+    t: int,
+    chosen: np.ndarray,
+    work: np.ndarray,
 ) -> bool:
     """Fill `chosen`, of at most TILE games, from `values[:, start:]`. False if a score is NaN."""
     best, ties, valid = work[0].view(np.float32), work[1], True
@@ -50,7 +56,9 @@ def choose_tile(
 
 
 @kernel
-def _fill_choices(values: np.ndarray, random: np.ndarray, keys: np.ndarray, t: int, arms: np.ndarray, work: np.ndarray) -> bool:
+def _fill_choices(
+    values: np.ndarray, random: np.ndarray, keys: np.ndarray, t: int, arms: np.ndarray, work: np.ndarray
+) -> bool:
     valid = True
     for start in range(0, arms.size, TILE):
         valid &= choose_tile(values, start, random[start:], keys[start:], t, arms[start : start + TILE], work)
@@ -60,7 +68,9 @@ def _fill_choices(values: np.ndarray, random: np.ndarray, keys: np.ndarray, t: i
 def choose(scores: Scores, keys: np.ndarray, t: int) -> np.ndarray | None:
     """Each game's best arm, or None if a score is NaN."""
     arms, random = np.empty(keys.size, np.int32), np.full(keys.size, scores.random_ties)
-    return arms if _fill_choices(scores.values, random, keys, t, arms, np.empty((2, TILE), np.int32)) else None
+    return (
+        arms if _fill_choices(scores.values, random, keys, t, arms, np.empty((2, TILE), np.int32)) else None
+    )
 
 
 def chances(scores: Scores) -> np.ndarray:

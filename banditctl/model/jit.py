@@ -14,6 +14,7 @@ from typing import Any
 import numba
 from filelock import FileLock
 from numba.core import event
+from numba.extending import register_jitable
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -29,6 +30,11 @@ def source_digest(*packages: str) -> str:
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """A helper that is compiled into its callers. One that several files share belongs in `model`."""
     return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+
+
+def anywhere(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A helper that serves kernels, and NumPy code too."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from banditctl.model.jit import inline, kernel
+from banditctl.model.jit import anywhere, inline, kernel
 from banditctl.model.problem import Prior
 
 
@@ -105,7 +105,7 @@ def locate(
     axes: np.ndarray,
     strides: np.ndarray,
 ) -> int:
-    """The offset of the block for `pulls`. Fills `axes` with the arms, innermost first, and each arm's stride."""
+    """The offset of the block for `pulls`. Fills `axes` (the arms, innermost first) and their `strides`."""
     for arm in range(arms):
         axis = groups[arm]
         for other in range(arms):  # those of its group that go before it
@@ -123,7 +123,7 @@ def locate(
     return offsets[np.uint64(rank)]
 
 
-@inline
+@anywhere
 def triangle(n: int) -> int:
     """One arm's states (s, f) are numbered triangle(s + f) + s."""
     return (n * (n + 1)) >> 1

@@ -148,7 +148,9 @@ def products(typing: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         result, ones = arguments[0], ir.Constant(arguments[0].type, [1.0] * LANES)
         for distance in (1, 2, 4, 8):
-            earlier = ir.Constant(_INTS, [lane - distance if lane >= distance else LANES for lane in range(LANES)])
+            earlier = ir.Constant(
+                _INTS, [lane - distance if lane >= distance else LANES for lane in range(LANES)]
+            )
             result = builder.fmul(result, builder.shuffle_vector(result, ones, earlier))
         return result
 
@@ -184,7 +186,9 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """The scalar a·b + c in the precision of a, rounded once on every CPU."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fma(*(context.cast(builder, *pair, a) for pair in zip(arguments, (a, b, c), strict=True)))
+        return builder.fma(
+            *(context.cast(builder, *pair, a) for pair in zip(arguments, (a, b, c), strict=True))
+        )
 
     return a(a, b, c), emit
 

@@ -48,7 +48,7 @@ def draw(key: np.uint64, counter: int) -> np.uint64:
 
 
 @inline
-def counter(purpose: int, arm: int, step: int) -> int:
+def counter(purpose: int, arm: int, step: int) -> np.int64:
     return (np.int64(purpose) << 56) | (np.int64(arm) << 36) | np.int64(step)
 
 

@@ -29,7 +29,7 @@ from banditctl.tables.store import open_table
 from banditctl.tables.table import Table
 
 _COUNTS_ALONE = Prior(1e-30, 1e-30)  # α = β = 0, without the 0/0
-_MAX_STATE_BITS = 62
+_MAX_QUEUE = 62
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Cell:
     paper: bool = False
 
     def __str__(self) -> str:
-        return f"{self.algorithm.label} with {self.problem.arms} arms, delay {self.delay} and horizon {self.horizon}"
+        return f"{self.algorithm.label} ({self.problem.arms} arms, delay {self.delay}, H = {self.horizon})"
 
     def check(self) -> None:
         """Refuse a combination that has no meaning."""
@@ -53,15 +53,13 @@ class Cell:
         if sum(algorithm.floors(arms)) > 1 + 1e-9:
             raise InputError(f"{self}: the arms' floors add up to more than 1")
         if algorithm.base == "opt" and (arms > MAX_ARMS or self.horizon > MAX_HORIZON):
-            raise InputError(
-                f"{self}: opt is limited to {MAX_ARMS} arms and horizon {MAX_HORIZON}. wi_pardi is close to it"
-            )
+            raise InputError(f"{self}: opt is limited to {MAX_ARMS} arms and H = {MAX_HORIZON}. Try wi_pardi")
         if algorithm.base == "bayes":
             if arms != 2 or self.delay.constant is None or algorithm.block > 1:
                 raise InputError(f"{self}: bayes needs two arms, a constant delay and no update blocks")
             if (
                 self.horizon > MAX_HORIZON
-                or min(self.delay.constant, self.horizon - self.delay.constant) > _MAX_STATE_BITS
+                or min(self.delay.constant, self.horizon - self.delay.constant) > _MAX_QUEUE
             ):
                 raise InputError(f"{self}: no machine can hold the table for bayes. wi_pardi is close to it")
 
@@ -88,7 +86,7 @@ def build_policy(
     layers: Callable[[int], np.ndarray] | None = None,
     stored_indices: bool = True,
 ) -> Policy:
-    """`layers` replaces the stored table of `opt`. Without `stored_indices`, indices are computed as needed."""
+    """`layers` replaces the stored table of `opt`. Indices that are not stored are computed as needed."""
     algorithm = cell.algorithm
     policy: Policy
     match algorithm.base, cell.tables:

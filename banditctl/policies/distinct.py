@@ -13,8 +13,14 @@ _U64 = np.uint64
 
 @kernel
 def _number_states(
-    counts: np.ndarray, t: int, codes: np.ndarray, seen: np.ndarray, shift: int, numbers: np.ndarray, firsts: np.ndarray
-) -> int:
+    counts: np.ndarray,
+    t: int,
+    codes: np.ndarray,
+    seen: np.ndarray,
+    shift: int,
+    numbers: np.ndarray,
+    firsts: np.ndarray,
+) -> np.uint32:
     """Number each game's state, and list a game for each number. `seen` is a hash table of numbers.
 
     A state that another pushes out of the table gets a second number, which costs time but no accuracy.
@@ -56,7 +62,12 @@ class Distinct(Policy):
         scratch = np.empty(state.games, _U64), np.zeros(1 << bits, np.uint32), 64 - bits
         firsts = firsts[: _number_states(state.counts, state.t, *scratch, numbers, firsts)]
         scores = self.inner.scores(
-            State(state.t, state.counts.take(firsts, axis=2), state.keys[: firsts.size], most_pending=state.most_pending)
+            State(
+                state.t,
+                state.counts.take(firsts, axis=2),
+                state.keys[: firsts.size],
+                most_pending=state.most_pending,
+            )
         )
         values = np.empty((state.arms, state.games), np.float32)
         _spread(scores.values, numbers, values)

@@ -10,7 +10,9 @@ _U32 = np.uint32
 
 
 @inline
-def _look_up_tile(counts: np.ndarray, arm: int, start: int, table: np.ndarray, scores: np.ndarray, places: np.ndarray) -> None:
+def _look_up_tile(
+    counts: np.ndarray, arm: int, start: int, table: np.ndarray, scores: np.ndarray, places: np.ndarray
+) -> None:
     s, f = counts[SUCCESSES, arm, start:], counts[FAILURES, arm, start:]
     for game in range(scores.size):
         n = _U32(s[game] + f[game])
@@ -25,7 +27,9 @@ def _look_up_tile(counts: np.ndarray, arm: int, start: int, table: np.ndarray, s
 
 
 @kernel
-def _fill_scores(counts: np.ndarray, first: int, last: int, table: np.ndarray, out: np.ndarray, places: np.ndarray) -> None:
+def _fill_scores(
+    counts: np.ndarray, first: int, last: int, table: np.ndarray, out: np.ndarray, places: np.ndarray
+) -> None:
     for arm in range(first, last):
         for start in range(0, out.shape[1], TILE):
             _look_up_tile(counts, arm, start, table, out[arm, start : start + TILE], places)
@@ -37,7 +41,14 @@ def look_up(state: State, arms: slice, table: np.ndarray, out: np.ndarray) -> No
 
 @kernel
 def _fill_best(
-    counts: np.ndarray, table: np.ndarray, random: np.ndarray, keys: np.ndarray, t: int, arms: np.ndarray, scores: np.ndarray, work: np.ndarray
+    counts: np.ndarray,
+    table: np.ndarray,
+    random: np.ndarray,
+    keys: np.ndarray,
+    t: int,
+    arms: np.ndarray,
+    scores: np.ndarray,
+    work: np.ndarray,
 ) -> bool:
     valid = True
     for start in range(0, arms.size, TILE):
@@ -56,7 +67,7 @@ def look_up_best(state: State, table: np.ndarray, random_ties: bool) -> np.ndarr
 
 
 @kernel
-def largest_pending(counts: np.ndarray) -> int:
+def largest_pending(counts: np.ndarray) -> np.int32:
     """The last row of the table that these games need."""
     most = np.int32(0)
     for arm in range(counts.shape[1]):

@@ -22,14 +22,15 @@ from banditctl.policies.policy import Policy
 from banditctl.tables.bayes import TIE
 from banditctl.tables.optimal import OptimalTable
 
-
 _U64 = np.uint64  # an unsigned index needs no check for negative values
 _TILE = 32  # games whose laws are written before any is read
 _LEAST, _SIZE = range(2)
 
 
 @inline
-def _fill_laws(a: float, b: float, u: int, weights: np.ndarray, low: int, size: int, laws: np.ndarray) -> None:
+def _fill_laws(
+    a: float, b: float, u: int, weights: np.ndarray, low: int, size: int, laws: np.ndarray
+) -> None:
     """From the weights, P for u and for u + 1 pending pulls, starting at δ = low. `weights[low]` is spare."""
     if u == 0:
         laws[0, 0], laws[1, 0], laws[1, 1] = 1, b / (a + b), a / (a + b)
@@ -42,7 +43,9 @@ def _fill_laws(a: float, b: float, u: int, weights: np.ndarray, low: int, size: 
         delta = ramp(weights, low + x)
         same, one_fewer = load(weights, low + x + 1, size - x), load(weights, low + x, size - x + 1)
         store(laws[0], x, LANES, same * scale)
-        store(laws[1], x, LANES, (same * (u - delta + b) + one_fewer * (delta - 1 + a)) * (scale / (a + b + u)))
+        store(
+            laws[1], x, LANES, (same * (u - delta + b) + one_fewer * (delta - 1 + a)) * (scale / (a + b + u))
+        )
 
 
 @inline
@@ -102,7 +105,7 @@ def _fill_action_values(
     arms = len(order)  # known when compiling, so the loops over arms unroll
     pulls, axes, strides, at = integers[0], integers[1], integers[2], integers[3]
 
-    def seen(arm: int, game: int) -> tuple[float, float, int]:
+    def seen(arm: int, game: np.uint64) -> tuple[float, float, int]:
         place = _U64(order[arm])
         s, f = counts[SUCCESSES, place, game], counts[FAILURES, place, game]
         return priors[arm, 0] + s, priors[arm, 1] + f, counts[PULLS, place, game] - s - f
@@ -117,7 +120,9 @@ def _fill_action_values(
         for i in tile:
             for arm in range(arms):
                 a, b, u = seen(arm, _U64(start + i))
-                _fill_laws(a, b, u, weights[i, arm], spans[i, _LEAST, arm], spans[i, _SIZE, arm], laws[i, arm])
+                _fill_laws(
+                    a, b, u, weights[i, arm], spans[i, _LEAST, arm], spans[i, _SIZE, arm], laws[i, arm]
+                )
         for i in tile:
             game = _U64(start + i)
             for arm in range(arms):
@@ -125,7 +130,11 @@ def _fill_action_values(
             for arm in range(arms):
                 twin = arm  # arms in the same state must tie, whatever the rounding
                 for other in range(arm):
-                    twin = other if seen(other, game) == seen(arm, game) and groups[other] == groups[arm] else twin
+                    twin = (
+                        other
+                        if seen(other, game) == seen(arm, game) and groups[other] == groups[arm]
+                        else twin
+                    )
                 if twin < arm:
                     out[order[arm], game] = out[order[twin], game]
                     continue
@@ -133,7 +142,9 @@ def _fill_action_values(
                 corner = locate(arms, pulls, groups, offsets, ranks, axes, strides)
                 pulls[arm] -= 1
                 for other in range(arms):
-                    corner += (counts[SUCCESSES, _U64(order[other]), game] + spans[i, _LEAST, other]) * strides[other]
+                    corner += (
+                        counts[SUCCESSES, _U64(order[other]), game] + spans[i, _LEAST, other]
+                    ) * strides[other]
                 later = _box_mean(layer, corner, arm, axes, strides, spans[i, _SIZE], laws[i], at, arms)
                 a, b, _ = seen(arm, game)
                 out[_U64(order[arm]), game] = a / (a + b) + gamma * later
@@ -153,7 +164,13 @@ class Optimal(Policy):
         values = np.empty((state.arms, state.games), layer.dtype)
         room = (state.t if state.most_pending is None else state.most_pending) + 2 + SLACK
         _fill_action_values(
-            *(state.counts, tuple(layout.order.tolist()), layout.groups, layout.priors, float(self.table.gamma)),
+            *(
+                state.counts,
+                tuple(layout.order.tolist()),
+                layout.groups,
+                layout.priors,
+                float(self.table.gamma),
+            ),
             NEGLIGIBLE_IN_DOUBLE if is_double else NEGLIGIBLE_IN_SINGLE,
             *(layer, offsets, ranks, values),
             *(np.zeros((4, state.arms), np.int64), np.empty((_TILE, 2, state.arms), np.int64)),

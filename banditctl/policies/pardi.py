@@ -56,7 +56,9 @@ def _list_terms(
 
 
 @kernel
-def _sum_terms(values: np.ndarray, weights: np.ndarray, states: np.ndarray, spans: np.ndarray, out: np.ndarray) -> None:
+def _sum_terms(
+    values: np.ndarray, weights: np.ndarray, states: np.ndarray, spans: np.ndarray, out: np.ndarray
+) -> None:
     term = 0
     for number in range(states.size):
         start, size = spans[number, 0], spans[number, 1]
@@ -106,7 +108,10 @@ def _fill_levels(
             scale = 1 / (alpha + beta + n)
             for s in range(0, n + 1, LANES):
                 successes = ramp(row, s)
-                scores = ((successes + alpha) * load(row, s + 1, LANES) + (n - successes + beta) * load(row, s, LANES)) * scale
+                scores = (
+                    (successes + alpha) * load(row, s + 1, LANES)
+                    + (n - successes + beta) * load(row, s, LANES)
+                ) * scale
                 store(row, s, LANES, scores)
                 store(level, triangle(n) + s, LANES, scores)
 

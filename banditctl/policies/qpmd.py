@@ -26,7 +26,7 @@ class Queued(Policy):
         for formula, arms in self.base.groups:
             draws = arm_keys(keys, Purpose.SCORE, 0, range(arms.start, arms.stop))
             s, f = fed[SUCCESSES, arms].ravel(), fed[FAILURES, arms].ravel()
-            values[arms].flat = formula(s=s, f=f, t=np.tile(t, len(draws)), keys=draws.ravel())
+            values[arms].ravel()[:] = formula(s=s, f=f, t=np.tile(t, len(draws)), keys=draws.ravel())
         wanted = choose(Scores(values, self.base.random_ties), keys, 0)
         assert wanted is not None, "only built-in formulas are queued"
         return wanted, keys

@@ -93,7 +93,7 @@ def _x_axis(records: list[Record], layout: dict[str, Any]) -> str:
 def _draw_lines(axes: Axes, records: list[Record], x: str, legend: dict[str, dict[str, Any]]) -> None:
     for number, ((name,), group) in enumerate(grouped(records, "series").items()):
         group.sort(key=lambda record: record[x])
-        _line(axes, *(_column(group, column) for column in (x, "y", "error")), legend[name], number)
+        _line(axes, _column(group, x), _column(group, "y"), _column(group, "error"), legend[name], number)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 4, 5, 10]))
 
 

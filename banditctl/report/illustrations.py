@@ -82,7 +82,7 @@ def _draw_lattice(records: list[Record]) -> Figure:
             axes.text(
                 x + 0.5, y + rise * 0.5, _fraction(chance), ha="center", va="center", backgroundcolor="white"
             )
-    title = f"Fig. 4. The outcomes of {depth} pending pulls, from s = {root['s']} and f = {root['f']} under {UNIFORM}"
+    title = f"Fig. 4. The outcomes of {depth} pending pulls, under {UNIFORM}"
     return finish(figure, title, legend)
 
 

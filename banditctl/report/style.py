@@ -54,7 +54,7 @@ _SETTINGS = {
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    with matplotlib.rc_context(matplotlib.rcParamsDefault | _SETTINGS), warnings.catch_warnings():  # type: ignore[operator]
+    with matplotlib.rc_context(matplotlib.rcParamsDefault | _SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 

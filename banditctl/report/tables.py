@@ -111,8 +111,8 @@ def reduction(records: list[Record]) -> TextTable:
     labels = ["algorithm", *names, *["delay"] * (len(delays) > 1)]
     late = "delayed" if len(delays) > 1 else f"delay {delays[0]}"
     caption = (
-        f"Regret ± one standard error: {common(records)}. Reduction is the share of the delay's excess regret "
-        "that PARDI removes. Decrease is regret without PARDI over regret with it."
+        f"Regret ± one standard error: {common(records)}. Reduction is the share of the delay's excess "
+        "regret that PARDI removes. Decrease is regret without PARDI over regret with it."
     )
     return TextTable(
         [*labels, "delay 0", late, f"{late}, PARDI", "reduction", "decrease"], rows, len(labels), caption

@@ -4,6 +4,7 @@ import base64
 import json
 import math
 from importlib import resources
+from typing import Any
 
 import jinja2
 from matplotlib.figure import Figure
@@ -21,7 +22,9 @@ def _trade_off(scenarios: dict[str, list[Record]]) -> Figure:
     """Patient benefit against power: a panel for each scenario, and a point for each design."""
     labels = dict.fromkeys(row["algorithm"] for rows in scenarios.values() for row in rows)
     styles = series_styles([(label, None) for label in labels])
-    legend = {label: styles[label, None] | {"linestyle": "none", "markersize": 7} for label in labels}
+    legend: dict[str, dict[str, Any]] = {
+        label: styles[label, None] | {"linestyle": "none", "markersize": 7} for label in labels
+    }
     columns = min(len(scenarios), 3 if len(scenarios) > 4 or len(scenarios) == 3 else 2)
     lines = -(-len(scenarios) // columns)
     figure = Figure(figsize=(max(6.5, 3.6 * columns), 3.2 * lines))

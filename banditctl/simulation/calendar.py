@@ -36,8 +36,11 @@ def _tabulate(delay: Delay, arms: int, horizon: int) -> _Laws:
     distinct = list(dict.fromkeys(laws))
     cdfs = np.rint(np.minimum([[*law.cdf(horizon), 1] for law in distinct], 1) * 2**_LAG_BITS).astype(_U64)
     width = 1 << _LAG_BITS - max(12, horizon.bit_length())
-    starts = np.arange(0, 1 << _LAG_BITS, width, _U64)
-    least, most = (np.array([cdf.searchsorted(levels, "right") for cdf in cdfs]) for levels in (starts, starts + (width - 1)))
+    starts = np.arange(0, 1 << _LAG_BITS, width, dtype=_U64)
+    least, most = (
+        np.array([cdf.searchsorted(levels, "right") for cdf in cdfs])
+        for levels in (starts, starts + (width - 1))
+    )
     return _Laws(
         np.array([distinct.index(law) for law in laws], _U32),
         cdfs,
@@ -49,7 +52,14 @@ def _tabulate(delay: Delay, arms: int, horizon: int) -> _Laws:
 
 @inline
 def _draw_lags(
-    events: np.ndarray, arms: np.ndarray, keys: np.ndarray, t: int, plane: int, laws: _Laws, waits: np.ndarray, work: np.ndarray
+    events: np.ndarray,
+    arms: np.ndarray,
+    keys: np.ndarray,
+    t: int,
+    plane: int,
+    laws: _Laws,
+    waits: np.ndarray,
+    work: np.ndarray,
 ) -> None:
     """Fill `work[0]` with the lags of a tile of events, and redirect those that are lost."""
     lags, numbers, loss_draws = work[0], work[1], work[2]
@@ -60,7 +70,9 @@ def _draw_lags(
         numbers[game], loss_draws[game] = 0, bits & _U64((1 << _LOSS_BITS) - 1)
     if waits.size > 1:
         for game in range(events.size):
-            numbers[game] = laws.numbers[_U32((events[game] >= plane) * (laws.numbers.size >> 1) + arms[game])]
+            numbers[game] = laws.numbers[
+                _U32((events[game] >= plane) * (laws.numbers.size >> 1) + arms[game])
+            ]
             lags[game] += numbers[game] * cells
     for game in range(events.size):
         lag = guides[lags[game]]
@@ -108,13 +120,15 @@ def _file(
 
 
 @kernel
-def _empty_chain(end: int, pool: np.ndarray, chunk: int, free: np.ndarray, spare: int, counts: np.ndarray) -> int:
+def _empty_chain(
+    end: int, pool: np.ndarray, chunk: int, free: np.ndarray, spare: int, counts: np.ndarray
+) -> int:
     """Free a chain's chunks, and add its events to `counts` unless that is empty."""
     while end:
         start = (end - 1) & -chunk
         for event in pool[start + 1 : end if counts.size else start]:
             counts[event] += 1
-        free[spare], spare, end = start, spare + 1, np.int64(pool[start])
+        free[spare], spare, end = start, spare + 1, int(np.int64(pool[start]))
     return spare
 
 
@@ -125,7 +139,9 @@ class Calendar:
         self.block, self.keys, self.laws = block, keys, _tabulate(delay, arms, horizon)
         self.chunk = max(16, 1 << (keys.size // 128).bit_length())
         self.events, self.work = np.empty(keys.size, _U32), np.empty((3, _TILE), _U32)
-        self.ends = np.zeros(horizon + 1, _U32)  # by due time, just past its last event. The last is "too late"
+        self.ends = np.zeros(
+            horizon + 1, _U32
+        )  # by due time, just past its last event. The last is "too late"
         self.pool, self.free, self.spare = np.empty(0, _U32), np.empty(0, _U32), 0
 
     def outbox(self, t: int) -> np.ndarray:

@@ -15,9 +15,9 @@ from banditctl.model.state import PULLS, State
 from banditctl.model.streams import Purpose, arm_keys, counter, draw, game_keys
 from banditctl.policies.cell import Cell
 from banditctl.policies.policy import Policy
-from banditctl.simulation.tally import TILE, UNIT, empty_steps, record
 from banditctl.simulation.calendar import Calendar
 from banditctl.simulation.ring import Ring, add_events
+from banditctl.simulation.tally import TILE, UNIT, empty_steps, record
 
 _OUTCOME = int(Purpose.OUTCOME)
 
@@ -64,7 +64,8 @@ def true_rates(problem: Problem, keys: np.ndarray) -> np.ndarray:
 
 def keys_for(problem: Problem, seed: object, numbers: range) -> np.ndarray:
     """With fixed rates the priors are only beliefs, so they do not change the games."""
-    return game_keys((seed, problem.rates or tuple(map(tuple, problem.priors))), numbers)
+    shapes = tuple((prior.alpha, prior.beta) for prior in problem.priors)
+    return game_keys((seed, problem.rates or shapes), numbers)
 
 
 class Games:

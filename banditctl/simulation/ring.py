@@ -8,7 +8,6 @@ import numpy as np
 from banditctl.model.jit import kernel
 
 
-
 @kernel
 def add_events(events: np.ndarray, counts: np.ndarray) -> None:
     for event in events:
@@ -40,5 +39,3 @@ class Ring:
             on_second_arm = np.minimum(events, events - np.uint32(2 * self.games)) >= self.games
             queues += queues + (on_second_arm if pull <= self.last_in_time else 0)
         return queues
-
-

@@ -32,7 +32,7 @@ def record(regrets: np.ndarray, rates: np.ndarray, best_rates: np.ndarray, step:
         regret = regrets[game] = regrets[game] + gap
         low, high = regret & ((1 << _HALF) - 1), (regret >> _HALF) & ((1 << _HALF) - 1)
         best_arm += gap == 0
-        rate_sum += np.int64(rates[game])
+        rate_sum += rates[game]
         regret_sum += regret
         low_low, low_high, high_high = low_low + low * low, low_high + low * high, high_high + high * high
     for column, value in enumerate((best_arm, rate_sum, regret_sum, low_low, low_high, high_high)):

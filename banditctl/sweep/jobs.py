@@ -60,7 +60,9 @@ class Job:
         if self.alignment > 1:
             return self.alignment
         algorithm, arms = self.cell.algorithm, self.cell.problem.arms
-        is_tabled = algorithm.entry.score and not algorithm.draws_scores and self.cell.horizon <= _TABLED_HORIZON
+        is_tabled = (
+            algorithm.entry.score and not algorithm.draws_scores and self.cell.horizon <= _TABLED_HORIZON
+        )
         if algorithm.base == "opt":
             games = 125_000
         elif is_tabled and algorithm.form == "pardi":

@@ -3,7 +3,6 @@
 import bisect
 import itertools
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -34,6 +33,7 @@ class Resources:
 @dataclass(frozen=True)
 class Plan:
     tables: list[Table]  # to keep in the cache
+    streamed: list[OptimalTable]
     shared: list[Task]  # for the workers
     alone: list[Pass | Evaluation]  # each takes all the cores and memory
     workers: int
@@ -67,7 +67,7 @@ def _check_table(table: Table, memory: int, room: float) -> None:
         _refuse(f"The {table}", table.horizon, lambda h: at(h).build_memory, memory, _IN_MEMORY)
 
 
-def choose_tables(needed: Iterable[Table], memory: int) -> tuple[list[Table], list[Table]]:
+def choose_tables(needed: Iterable[Table], memory: int) -> tuple[list[Table], list[OptimalTable]]:
     """The tables to store, and those to stream. Only V_H can be streamed, and its largest go first."""
     longest: dict[object, Table] = {}
     for table in sorted(set(needed), key=lambda table: (-table.horizon, repr(table))):
@@ -150,13 +150,15 @@ def make_plan(
             shared.append(Evaluation(cell, memory // workers))
         else:
             alone.append(Evaluation(cell, memory))
-    waiting: dict[Table, list[Block]] = defaultdict(list)
+    waiting: dict[OptimalTable, list[Block]] = {table: [] for table in streamed}
     for job, stretches in missing.items():
-        table = next((table for table in job.cell.tables if table in streamed), None)
         blocks = [block for games in stretches for block in _blocks(job, games, workers)]
-        (waiting[table] if table else shared).extend(blocks)  # type: ignore[attr-defined]
+        match job.cell.tables:
+            case [OptimalTable() as table] if table in waiting:
+                waiting[table] += blocks
+            case _:
+                shared += blocks
     for table, blocks in waiting.items():
-        assert isinstance(table, OptimalTable)
         alone += _passes(table, blocks, memory)
 
     largest = max(map(_task_memory, shared), default=0)
@@ -173,11 +175,13 @@ def make_plan(
     if checkpoints > cache.free_disk():
         raise InputError(
             f"The checkpoints need {size_text(checkpoints)} of disk, and {cache.folder()} has "
-            f"{size_text(cache.free_disk())} free. About {cache.free_disk() / checkpoints:.0%} of these games would fit"
+            f"{size_text(cache.free_disk())} free. "
+            f"About {cache.free_disk() / checkpoints:.0%} of these games would fit"
         )
     whole_machine = sum(table.build_seconds for table in unbuilt) + sum(task.seconds for task in alone)
     return Plan(
         tables=stored,
+        streamed=streamed,
         shared=shared,
         alone=alone,
         workers=processes,

@@ -80,7 +80,8 @@ def _more_runs(sweep: Sweep, request: Request, outcome: _Outcome) -> int:
 
 
 def _outcomes(sweep: Sweep, runner: Runner) -> dict[Request, _Outcome]:
-    jobs, outcomes = _jobs(sweep), {}
+    jobs = _jobs(sweep)
+    outcomes: dict[Request, _Outcome] = {}
     exact = runner.evaluate([job.cell for job in jobs if job.seed is None])
     wanted: dict[Job, dict[Request, int]] = {}  # the requests still open, with the games that each wants
     for job, requests in jobs.items():

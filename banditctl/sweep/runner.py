@@ -89,8 +89,8 @@ class Runner:
         kept = sum(job.kept_bytes_per_game * len(games) for job, games in jobs.items() if job.regrets_at)
         if 2 * kept > self.resources.memory:
             raise InputError(
-                f"A baseline or quantiles need every game's regret, which takes {limits.size_text(2 * kept)} of memory. "
-                f"About {self.resources.memory / (2 * kept):.0%} of these games would fit"
+                f"A baseline or quantiles need every game's regret, which takes {limits.size_text(2 * kept)} "
+                f"of memory. About {self.resources.memory / (2 * kept):.0%} of these games would fit"
             )
         unsolved = [cell for cell in evaluations if not checkpoints.load_exact(cell)]
         return make_plan({job: parts for job, parts in missing.items() if parts}, unsolved, self.resources)

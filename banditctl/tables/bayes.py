@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from banditctl.model.jit import inline, kernel
+from banditctl.model.jit import anywhere, kernel
 from banditctl.model.layout import Layout, layer_sizes, locate
 from banditctl.model.problem import Prior
 from banditctl.tables.table import Piece, Table, in_threads
@@ -24,8 +24,8 @@ from banditctl.tables.table import Piece, Table, in_threads
 TIE = 1e-12  # values closer than this differ by rounding alone
 
 
-@inline
-def _preference(first: float, second: float) -> int:
+@anywhere
+def _preference(first: float, second: float) -> np.int8:
     return np.int8(second > first + TIE) - np.int8(first > second + TIE)
 
 
@@ -160,7 +160,7 @@ class BayesTable(Table):
                 worth = means.max() + worth
             else:
                 first, second = (means + worth.reshape(-1, 2)).T
-                opening[1 << t : 2 << t] = _preference.py_func(first, second)
+                opening[1 << t : 2 << t] = _preference(first, second)
                 worth = np.maximum(first, second)
         yield 0, opening, worth[0]
 

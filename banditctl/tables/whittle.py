@@ -87,7 +87,7 @@ def _fill_diagonal(
 
 def _posterior_means(prior: Prior, rows: range) -> np.ndarray:
     n = np.repeat(rows, np.add(rows, 1))
-    s = np.arange(triangle.py_func(rows.start), triangle.py_func(rows.stop)) - triangle.py_func(n)
+    s = np.arange(triangle(rows.start), triangle(rows.stop)) - triangle(n)
     return (prior.alpha + s) / (prior.alpha + prior.beta + n)
 
 
@@ -197,7 +197,7 @@ class GittinsTable(IndexTable):
     ) -> np.ndarray:
         if values is None:
             return _indices_at(self.prior, self.gamma, s, f, self.lookahead)
-        return values[triangle.py_func(np.add(s, f, dtype=np.int64)) + s]
+        return values[triangle(np.add(s, f, dtype=np.int64)) + s]
 
     @property
     def entries(self) -> int:

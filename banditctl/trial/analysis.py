@@ -46,7 +46,7 @@ def largest(z: np.ndarray, arms: np.ndarray) -> np.ndarray:
 
 
 def critical_value(statistics: np.ndarray, alpha: float) -> float:
-    """The least threshold, to four decimals, that these null statistics pass with a share safely under alpha."""
+    """The least threshold, to four decimals, that safely under alpha of these null statistics pass."""
     trials = statistics.size
     allowed = max(int(alpha * trials - _MARGIN * math.sqrt(trials * alpha * (1 - alpha))), 0)
     return math.ceil(np.sort(statistics)[-1 - allowed] * 1e4 + 1e-6) / 1e4

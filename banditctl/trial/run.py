@@ -99,9 +99,8 @@ class _Simulator:
         jobs = {Job(cell, seed, follow_up=True): range(runs) for cell in cells}
         needed = 8 * runs * max((job.kept_bytes_per_game for job in jobs), default=0)
         if needed > (memory := self.runner.resources.memory):
-            raise InputError(
-                f"{runs:,} runs need {size_text(needed)} of memory. About {runs * memory // needed:,} would fit"
-            )
+            fits = runs * memory // needed
+            raise InputError(f"{runs:,} runs need {size_text(needed)} of memory. About {fits:,} would fit")
         return ((job.cell, tally.per_game) for job, tally in self.runner.play(jobs))
 
     def _null_statistics(self, designs: Sequence[Cell], family: str) -> Iterator[tuple[Cell, np.ndarray]]:

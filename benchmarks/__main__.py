@@ -1,0 +1,25 @@
+"""python -m benchmarks [PART ...]. Exits with status 1 if a target is missed."""
+
+import contextlib
+import os
+import sys
+import tempfile
+
+from benchmarks import baseline, breadth, measure
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        *(baseline.simulation, baseline.tables, baseline.workers),
+        *(breadth.sizes, breadth.algorithms, breadth.delays, breadth.commands),
+    )
+}
+
+if unknown := set(sys.argv[1:]) - set(PARTS):
+    sys.exit(f"There is no part {min(unknown)}. Choose from {', '.join(PARTS)}")
+with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+    os.environ["BANDITCTL_CACHE"] = f"{scratch}/cache"
+    for name in sys.argv[1:] or PARTS:
+        PARTS[name]()
+print(f"\nMissed: {'; '.join(measure.misses)}" if measure.misses else "\nEvery target is met.")
+sys.exit(bool(measure.misses))

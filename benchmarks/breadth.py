@@ -1,0 +1,134 @@
+"""Away from the baseline's cells: other sizes, algorithms, delays and commands."""
+
+import os
+import statistics
+import tempfile
+from pathlib import Path
+
+from benchmarks.large_log import write_log
+from benchmarks.measure import command, heading, line, per_step, sweep
+
+ROOT = Path(__file__).parents[1]
+GREEDY = "def score(s, f, alpha, beta):\n    return (s + alpha) / (s + f + alpha + beta)\n"
+SIZES = {  # the change from 2 arms, delay 24, H = 400 and Beta(1,1); and the games, for ucbt and for ts_pardi
+    "the usual cell": ({}, 1_000_000, 30_000),
+    "25 arms": ({"arms": 25}, 150_000, 10_000),
+    "100 arms": ({"arms": 100}, 30_000, 5000),
+    "1,000 arms, H = 2,000": ({"arms": 1000, "horizons": 2000}, 400, 200),
+    "delay 0": ({"delays": 0}, 1_000_000, 400_000),
+    "delay 240": ({"delays": 240}, 500_000, 6000),
+    "delay 2,400, H = 4,000": ({"delays": 2400, "horizons": 4000}, 40_000, 100),
+    "H = 4,000": ({"horizons": 4000}, 40_000, 3000),
+    "H = 100,000": ({"horizons": 100_000}, 2000, 250),
+    "Beta(0.5,0.5)": ({"priors": [0.5, 0.5]}, 1_000_000, 30_000),
+    "Beta(2,200)": ({"priors": [2, 200]}, 1_000_000, 30_000),
+}
+DELAYS = [
+    {"geometric": 24},
+    {"poisson": 24},
+    {"uniform": [0, 48]},
+    {"batch": 49},
+    {"pareto": {"scale": 8, "shape": 1.5}},
+    {"empirical": [3, 10, 24, 59]},
+    {"per_arm": [{"poisson": 12}, {"geometric": 36}]},
+    {"success": {"poisson": 12}, "failure": 36},
+    {"constant": 24, "lost": 0.2},
+]
+
+
+def sizes() -> None:
+    heading("Nanoseconds a step at other sizes: ucbt, ucbt_pardi, ts, ts_pardi")
+    for name, (change, fast, slow) in SIZES.items():
+        tabled = change.get("horizons", 400) == 400 and change.get("delays", 0) < 240
+        games = {
+            "ucbt": fast,
+            "ucbt_pardi": fast // 2 if tabled else 2 * slow,
+            "ts": fast // 2,
+            "ts_pardi": slow,
+        }
+        steps = [
+            per_step(runs, 1, algorithms=algorithm, curves=False, **change)
+            for algorithm, runs in games.items()
+        ]
+        line(name, "".join(f"{step.seconds * 1e9:10.1f}" for step in steps))
+    heading("Whole commands, from few games to many: wi_pardi, 2 arms")
+    sweep(algorithms="wi_pardi", runs=1)
+    peaks = []
+    for runs in (1000, 1_000_000, 10_000_000):
+        seconds, peak = sweep(algorithms="wi_pardi", runs=runs)
+        peaks.append(peak)
+        line(f"{runs:,} games", f"{seconds:.2f} s, {peak / 1e6:.0f} MB")
+    line(
+        "memory at ten million against one million",
+        f"{peaks[2] / peaks[1]:.2f}x",
+        "no growth",
+        peaks[2] < 1.1 * peaks[1],
+    )
+
+
+def algorithms() -> None:
+    heading("The other algorithms: 2 arms, delay 24, H = 400")
+    games = {
+        "uniform": 1e6,
+        "greedy": 1e6,
+        "epsilon_greedy": 5e5,
+        "ucb1": 1e6,
+        "kl_ucb": 1e6,
+        "bayes_ucb": 1e6,
+    }
+    for name, runs in (games | {"gittins": 1e6, "rpw": 2e5, "ucb1_qpmd": 5e4}).items():
+        line(name, f"{per_step(int(runs), 1, algorithms=name).seconds * 1e9:.1f} ns a step")
+    step = per_step(1_000_000, 1, algorithms="bayes", delays=5, horizons=100)
+    line("bayes, delay 5, H = 100", f"{step.seconds * 1e9:.1f} ns a step")
+    Path("mine.py").write_text(GREEDY)
+    for pardi in (False, True):
+        mine, twin = (
+            per_step(1_000_000, algorithms=algorithm | {"pardi": pardi}).draws
+            for algorithm in ({"plugin": "mine.py"}, {"name": "greedy"})
+        )
+        line(
+            f"a plug-in against greedy{'_pardi' * pardi}",
+            f"{mine / twin:.2f}x",
+            "at most 2x",
+            mine <= 2 * twin,
+        )
+
+
+def delays() -> None:
+    heading("Delays with a mean of about 24, against the constant: ucbt, wi_pardi, ts_pardi")
+    games = {"ucbt": 600_000, "wi_pardi": 400_000, "ts_pardi": 20_000}
+    constant = {name: per_step(runs, algorithms=name).draws for name, runs in games.items()}
+    for delay in DELAYS:
+        ratios = [
+            per_step(runs, algorithms=name, delays=delay).draws / constant[name]
+            for name, runs in games.items()
+        ]
+        line(
+            " and ".join(delay), "".join(f"{ratio:9.2f}x" for ratio in ratios), "at most 3x", max(ratios) <= 3
+        )
+
+
+def commands() -> None:
+    heading("Commands")
+    seconds = statistics.median(command("--help")[0] for _ in range(5))
+    line("banditctl --help", f"{seconds:.2f} s", "under 0.3 s", seconds < 0.3)
+    small = {"algorithms": ["wi_pardi", "ucbt", "ts"], "horizons": 100, "runs": 2000}
+    seconds = statistics.median(sweep(2, **small)[0] for _ in range(5))
+    line("a small sweep, with warm caches", f"{seconds:.2f} s", "under 1.5 s", seconds < 1.5)
+    with tempfile.TemporaryDirectory() as empty:
+        os.environ["NUMBA_CACHE_DIR"] = empty
+        command("cache", "clear")
+        seconds = command("sweep", ROOT / "configs/demo.yaml")[0]
+        del os.environ["NUMBA_CACHE_DIR"]
+    line("the demo's sweep, compiling included", f"{seconds:.1f} s", "under 30 s", seconds < 30)
+    seconds = command("trial", ROOT / "configs/trial360.yaml")[0]
+    line("the 360-patient trial", f"{seconds:.1f} s", "under 60 s", seconds < 60)
+    write_log(Path("log.csv"), 10_000_000)
+    command("recommend", "log.csv", "--algorithm", "ts_pardi")
+    seconds, peak = command("recommend", "log.csv", "--algorithm", "ts_pardi", "--window", "7d")
+    line(
+        "recommend, ten million rows",
+        f"{seconds:.1f} s, {peak / 1e9:.2f} GB",
+        "under 10 s and 2 GB",
+        seconds < 10 and peak < 2e9,
+    )

@@ -1,0 +1,87 @@
+import pytest
+from helpers import assert_agree, cli, row, rows, write
+
+from banditctl import InputError
+
+GAME = {"arms": 3, "priors": [2, 3], "delays": 4, "horizons": 30, "runs": 3000}
+GREEDY = "def score(s, f, alpha, beta):\n    return (s + alpha) / (s + f + alpha + beta)\n"
+UCB1 = """\
+import numpy as np
+def score(s, f, t, width):
+    s += 0  # the arrays are the plug-in's own
+    return s / (s + f + 1) + width * np.sqrt(np.log(t + 1) / (s + f + 1))
+"""
+
+
+def plugin(source, **keys):
+    return {"plugin": f"{write('mine.py', source)}:score", "name": "mine", **keys}
+
+
+@pytest.mark.parametrize("pardi", [False, True])
+def test_a_plugin_plays_the_games_of_its_built_in_twin(cache, pardi):
+    mine, twin = rows(algorithms=[plugin(GREEDY, pardi=pardi), {"name": "greedy", "pardi": pardi}], **GAME)
+    assert (mine.algorithm, mine.regret) == ("mine", twin.regret)
+
+
+def test_a_random_plugin_has_the_law_of_its_twin(cache):
+    source = "def score(s, f, alpha, beta, rng):\n    return rng.beta(s + alpha, f + beta)\n"
+    mine, twin = rows(algorithms=[plugin(source, pardi=True), "ts_pardi"], **GAME | {"runs": 20_000})
+    assert_agree(mine.regret, twin.regret, mine.regret_se, twin.regret_se)
+
+
+def test_pending_and_horizon_are_passed(cache):
+    source = "def score(s, f, pending, t, horizon):\n    return -(s + f + pending) * (horizon - t)\n"
+    result = row(algorithms=plugin(source), rates=[0.25, 0.75], delays=5, horizons=20, runs=100)
+    assert (result.regret, result.regret_se) == (5, 0)
+
+
+def test_parameters_of_a_plugin_are_swept(cache):
+    narrow, wide = rows(algorithms=plugin(UCB1, parameters={"width": [0.2, 9]}), **GAME)
+    assert (narrow.algorithm, wide.algorithm) == ("mine(width=0.2)", "mine(width=9)")
+    assert narrow.regret < wide.regret
+
+
+def test_editing_a_plugin_reuses_nothing(cache):
+    greedy = row(algorithms=plugin(GREEDY), **GAME)
+    assert row(algorithms=plugin(GREEDY.replace("return ", "return -")), **GAME).regret > greedy.regret
+
+
+def test_a_nan_in_a_state_that_no_game_reaches_is_harmless(cache):
+    source = "import numpy as np\ndef score(s, f):\n    return np.where(f > 0, np.nan, s)\n"
+    assert row(algorithms=plugin(source), rates=[1, 1], horizons=20, runs=20_000).regret == 0
+
+
+@pytest.mark.parametrize("runs", [3, 20_000])
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("def score(s, f): return s / (s + f)", "returned NaN at s=0, f=0, pending=0, t=0"),
+        (
+            "def score(s, f, t): return (t - 9.0 + 0 * s) ** -1 * 0",
+            r"returned NaN at s=\d+, f=\d+, pending=\d+, t=9",
+        ),
+        ("def score(s): return 1.0", r"returned float64 of shape \(\) for s of shape.*s=0, f=0"),
+        ("def score(s): return [None] * len(s)", "returned object"),
+        (
+            "import numpy\ndef score(s): return numpy.arange(7)[s]",
+            "raised IndexError.*at s=7, f=\\d+, t=\\d+$",
+        ),
+        ("def score(s): raise SystemExit", "raised SystemExit"),
+        ("def score(s, f): return s / (1 + (s + f).sum())", "scores one state in two ways"),
+        ("def score(wins): return wins", "asks for wins"),
+        ("def other(s): return s", "no function called score"),
+        ("def score(s) return s", "cannot be loaded: SyntaxError"),
+    ],
+)
+def test_a_fault_names_the_plugin_and_the_state(cache, source, message, runs):
+    with pytest.raises(InputError, match=rf"plug-in mine\.py:score.*{message}"):
+        rows(algorithms=plugin(source), rates=[0.9, 0.95], horizons=40, runs=runs)
+
+
+def test_a_fault_on_a_worker_is_one_line(cache):
+    (cache.parent / "lab").mkdir()
+    write("lab/mine.py", "def score(s, t):\n    return s + 1 / (t - 399)\n")
+    write("lab/my.yaml", "algorithms: {plugin: 'mine.py:score'}\narms: 2\nhorizons: 400\nruns: 3e6")
+    last = cli("sweep", "lab/my.yaml", "--workers", 2, status=2).stderr.splitlines()[-1]
+    assert "mine.py:score raised ZeroDivisionError" in last
+    assert "t=399" in last

@@ -1,0 +1,133 @@
+import json
+import math
+
+import oracle
+import pytest
+from helpers import assert_agree, cli, write
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from banditctl import InputError, recommend
+from banditctl.policies.catalogue import NAMES
+
+
+def column(advice, name):
+    return [getattr(arm, name) for arm in advice.arms]
+
+
+def test_equal_rare_arms_are_equally_likely_to_be_best():
+    assert column(recommend("ts", [100, 100], [49_900, 49_900]), "p_best") == pytest.approx(
+        [0.5, 0.5], abs=1e-9
+    )
+
+
+def test_the_posterior_in_closed_form():
+    advice = recommend("greedy", [1, 0, 0], [0, 0, 0])  # densities 2x, 1 and 1
+    assert column(advice, "p_best") == pytest.approx([0.5, 0.25, 0.25], abs=1e-5)
+    assert (advice.arms[0].low, advice.arms[0].high) == pytest.approx((math.sqrt(0.025), math.sqrt(0.975)))
+
+
+def test_thompsons_weights_are_the_chances_of_being_best():
+    for arm in recommend("ts", [200_000, 201_000], [4_800_000, 4_800_000], seed=1).arms:
+        assert_agree(arm.weight, arm.p_best, math.sqrt(arm.p_best * (1 - arm.p_best) / 40_000))
+
+
+@settings(max_examples=25)
+@given(st.lists(st.integers(0, 60), min_size=3, max_size=3), st.floats(0, 1 / 3))
+def test_floored_weights_sum_to_one(successes, floor):
+    weights = column(recommend("ts", successes, [30] * 3, floor=floor, seed=1), "weight")
+    assert sum(weights) == pytest.approx(1)
+    assert min(weights) >= floor
+
+
+def test_a_floor_lifts_arms_that_had_one_percent():
+    advice = recommend("ts", [60, 40, 40], [40, 55, 55], floor=0.1, seed=1, batch=2000)
+    assert column(advice, "p_best") == pytest.approx([0.98, 0.01, 0.01], abs=0.011)
+    assert sum(column(advice, "weight")) == pytest.approx(1)
+    assert min(column(advice, "weight")) >= 0.1
+    for arm in advice.arms:
+        assert_agree(arm.allocated / 2000, arm.weight, math.sqrt(arm.weight * (1 - arm.weight) / 2000))
+
+
+def test_scores_are_those_of_the_formulas():
+    counts, index = ([3, 1], [1, 2], [4, 0]), lambda s, f: oracle.whittle(1 + s, 1 + f, 9)
+    expected = [oracle.pardi(index, *arm, 1, 1) for arm in zip(*counts, strict=True)]
+    assert column(recommend("wi_pardi", *counts, horizon=20), "score") == pytest.approx(expected, abs=1e-5)
+    expected = [oracle.equation_2(((4, 2), (2, 3)), (4, 0), arm, 9) for arm in (0, 1)]
+    assert column(recommend("opt", *counts, horizon=20), "score") == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_batch_counts_each_choice_as_pending():
+    batch, pending = recommend("wi_pardi", [3, 2], [2, 2], horizon=60, batch=12).batch, [0, 0]
+    assert set(batch) == {"1", "2"}
+    for arm in batch:
+        assert recommend("wi_pardi", [3, 2], [2, 2], pending, horizon=60).arm == arm
+        pending[int(arm) - 1] += 1
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "bayes" and "qpmd" not in name])
+def test_the_reported_seed_repeats_the_advice(name):
+    first = recommend(name, [4, 0, 2], [3, 0, 2], [1, 0, 2], horizon=25, batch=5)
+    assert recommend(name, [4, 0, 2], [3, 0, 2], [1, 0, 2], horizon=25, batch=5, seed=first.seed) == first
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"algorithm": "wi"}, "needs --horizon"),
+        ({"algorithm": "wi", "horizon": 4}, "no room"),
+        ({"algorithm": "wi", "horizon": 10**7}, "too slow"),
+        ({"algorithm": "bayes"}, "more than counts"),
+        ({"floor": 0.6}, "more than 1"),
+        ({"failures": [1]}, "one entry for each arm"),
+        ({"failures": [1, -1]}, "failures: must be greater"),
+        ({"successes": [1], "failures": [1]}, "at least two arms"),
+    ],
+)
+def test_refusals(arguments, message):
+    with pytest.raises(InputError, match=message):
+        recommend(**{"algorithm": "ts", "successes": [1, 1], "failures": [1, 1]} | arguments)
+
+
+def test_the_command_prints_json_or_plain_text(cache):
+    log = write("log.csv", "Arm;Outcome\nNA;yes\nNA;0\n[red]é\x1b[2J;\n")
+    advice = json.loads(cli("recommend", log, "--algorithm", "UCBT", "--arms", "new", "--json").stdout)
+    assert advice["arm"] == "new"
+    assert [(arm["successes"], arm["failures"], arm["pending"]) for arm in advice["arms"]] == [
+        (0, 0, 0),
+        (1, 1, 0),
+        (0, 0, 1),
+    ]
+    printed = cli(
+        "recommend",
+        log,
+        "--algorithm",
+        "ts",
+        "--prior",
+        "2,98",
+        "--seed",
+        7,
+        env={"PYTHONIOENCODING": "ascii"},
+    ).stdout
+    assert r"[red]\xe9\x1b[2J" in printed
+    assert "seed 7" in printed
+
+
+def test_an_arm_that_converts_faster_is_no_winner_on_day_3(cache):
+    lines = [
+        f"{arm},2026-03-0{day},{1 if won else ''},{f'2026-03-{day + lag:02}' if won else ''}"
+        for day in (1, 2, 3)
+        for arm, lag in (("fast", 1), ("slow", 7))
+        for won in [True] * 5 + [False] * 95
+    ]
+    command = [
+        "recommend",
+        write("log.csv", "\n".join(["arm,assigned,outcome,observed", *lines])),
+        "--algorithm",
+        "ts",
+        "--as-of",
+        "2026-03-03",
+    ]
+    assert "--window" in cli(*command, status=2).stderr
+    advice = json.loads(cli(*command, "--window", "7d", "--json").stdout)
+    assert [arm["p_best"] for arm in advice["arms"]] == pytest.approx([0.5, 0.5])
