@@ -112,9 +112,7 @@ def plot(folder: Folder) -> list[Path]:
 
 
 def _arguments(schema: Any, **arguments: Any) -> Any:
-    return validate(
-        Document("", {name: value for name, value in arguments.items() if value is not None}, {}), schema
-    )
+    return validate(Document.of("", arguments), schema)
 
 
 def recommend(

@@ -61,12 +61,13 @@ def test_table_sizes_are_those_of_table_1():
         assert layer_sizes([UNIFORM] * arms, horizon).sum() == pytest.approx(published, rel=0.012)
 
 
+@pytest.mark.parametrize("memory", [1, 1.3, 1.6, 2])
 @pytest.mark.parametrize("arms", [2, 3, 4])
-def test_a_stream_gives_the_stored_table_bit_for_bit(arms):
+def test_a_stream_gives_the_stored_table_bit_for_bit(arms, memory):
     table = OptimalTable(22, (UNIFORM,) * arms)
-    stream, stored = Stream(table, least_memory(table), threads=2), open_table(table)
-    assert len(stream.stretches) > 2
-    assert all(np.array_equal(stream(t), table.layer(stored, t)) for t in range(1, 23))
+    stream, stored = Stream(table, int(memory * least_memory(table)), threads=2), open_table(table)
+    assert len(stream.stretches) > 1
+    assert all(np.array_equal(stream(t), table.layer(stored, t)) for t in [*range(1, 23), 2])
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ Every scalar stays a string, and the schema decides what it means. So none of YA
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,17 @@ MAX_VALUES = 10_000  # with aliases expanded
 Place = tuple[str | int, ...]
 
 
+def _plain(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items() if item is not None}
+    if isinstance(value, range) and len(value) > MAX_VALUES:
+        return {"from": min(value[0], value[-1]), "to": max(value[0], value[-1]), "step": abs(value.step)}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    return str(value) if isinstance(value, Path) else value
+
+
 @dataclass(frozen=True)
 class Document:
     source: str  # how messages name it
@@ -28,6 +39,11 @@ class Document:
     lines: dict[Place, int]
     folder: Path = Path()  # what plug-in paths are relative to
     text: str = ""
+
+    @classmethod
+    def of(cls, source: str, data: Mapping[str, Any]) -> "Document":
+        """From Python values, which may hold tuples, ranges, arrays and paths."""
+        return cls(source, _plain(data), {})
 
     def error(self, place: Place, problem: str) -> InputError:
         line = next(

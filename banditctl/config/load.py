@@ -58,9 +58,7 @@ class Trial:
 
 def _document(source: Source, overrides: Mapping[str, Any]) -> Document:
     """Overrides that are not None replace the config's values, in every grid."""
-    document = (
-        Document("config", dict(source), {}) if isinstance(source, Mapping) else read_document(Path(source))
-    )
+    document = Document.of("config", source) if isinstance(source, Mapping) else read_document(Path(source))
     given = {key: value for key, value in overrides.items() if value is not None}
     if not given or not isinstance(data := document.data, dict):
         return document

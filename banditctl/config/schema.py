@@ -33,18 +33,13 @@ def _shapes(value: Any) -> Any:
         match := re.fullmatch(r"(?i)\s*(?:beta)?\s*\(([^,]*),([^,]*)\)\s*", value)
     ):
         return list(match.groups())
-    if isinstance(value, dict) or not _is_row(value) or len(value) != 2:
+    if not _is_row(value) or len(value) != 2:
         raise ValueError(f"expected [ALPHA, BETA] or Beta(ALPHA, BETA), not {shown(value)}")
     return value
 
 
 def _is_row(value: Any) -> bool:
-    return (
-        hasattr(value, "__len__")
-        and not isinstance(value, str | dict)
-        and len(value) > 0
-        and is_number(value[0])
-    )
+    return isinstance(value, list) and len(value) > 0 and is_number(value[0])
 
 
 _Shapes = listed(real(ge=1e-6, le=1e7), min_length=2, max_length=2)

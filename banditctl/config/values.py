@@ -91,22 +91,14 @@ def _printable(text: str) -> str:
 Text = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_printable)]
 
 
-def _as_list(value: Any) -> Any:
-    """The Python API may pass a tuple, a range or an array."""
-    if isinstance(value, range):
-        return list(value[: MAX_CELLS + 1])
-    return list(value) if isinstance(value, tuple) else value.tolist() if hasattr(value, "tolist") else value
-
-
 def listed(item: Any, **limits: Any) -> Any:
-    return Annotated[list[item], Field(**limits), BeforeValidator(_as_list)]
+    return Annotated[list[item], Field(**limits)]
 
 
 def one_or_more(item: Any, is_one: Any = lambda value: False) -> Any:
     """A list, or a single item in its place. `is_one` recognises an item that is itself a list."""
 
     def wrap(value: Any) -> Any:
-        value = _as_list(value)
         return value if isinstance(value, list) and not is_one(value) else [value]
 
     many = Annotated[list[item], Field(min_length=1)]
@@ -120,7 +112,7 @@ def either(test: Any, if_so: Any, otherwise: Any) -> Any:
 
 
 def is_number(value: Any) -> bool:
-    return not isinstance(_as_list(value), list | dict) and "(" not in str(value)
+    return not isinstance(value, list | dict) and "(" not in str(value)
 
 
 class Section(BaseModel):

@@ -85,7 +85,7 @@ def _policies(cell: Cell) -> tuple[Policy, Policy]:
                 raise InputError(
                     f"The {table} needs {size_text(least_memory(table))} of memory. wi_pardi is close to opt"
                 )
-            layers = Stream(table, memory)
+            layers = Stream(table, min(memory, 1 << 28))  # few layers are needed
     free = replace(
         cell.algorithm,
         floor=0,

@@ -109,6 +109,24 @@ def store(typing: Any, array: Any, start: Any, count: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, start: Any) -> Any:
+    """Start to fetch `array[start]` from memory. Any position is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        place = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        operands = [
+            builder.bitcast(place, cgutils.voidptr_t),
+            _INT(0),
+            _INT(3),
+            _INT(1),
+        ]  # to read; keep; data
+        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands)
+
+    return types.none(array, types.intp), emit
+
+
+@intrinsic
 def ramp(typing: Any, like: Any, start: Any) -> Any:
     """`start, start + 1, …`, in the precision of the array `like`."""
     vector = Vector(like.dtype)

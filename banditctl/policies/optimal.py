@@ -16,15 +16,15 @@ from banditctl.model.choice import Scores
 from banditctl.model.jit import inline, kernel
 from banditctl.model.layout import locate
 from banditctl.model.pending import NEGLIGIBLE_IN_DOUBLE, NEGLIGIBLE_IN_SINGLE, SLACK, fill_weights
-from banditctl.model.simd import LANES, load, ramp, store, total
+from banditctl.model.simd import LANES, load, prefetch, ramp, store, total
 from banditctl.model.state import FAILURES, PULLS, SUCCESSES, State
 from banditctl.policies.policy import Policy
 from banditctl.tables.bayes import TIE
 from banditctl.tables.optimal import OptimalTable
 
 _U64 = np.uint64  # an unsigned index needs no check for negative values
-_TILE = 32  # games whose laws are written before any is read
-_LEAST, _SIZE = range(2)
+_TILE = 16  # games whose laws are written before any is read
+_LEAST, _SIZE, _CORNER = range(3)  # for each arm: its first δ, how many follow, and where its box starts
 
 
 @inline
@@ -99,11 +99,12 @@ def _fill_action_values(
     out: np.ndarray,
     integers: np.ndarray,
     spans: np.ndarray,
+    boxes: np.ndarray,
     weights: np.ndarray,
     laws: np.ndarray,
 ) -> None:
     arms = len(order)  # known when compiling, so the loops over arms unroll
-    pulls, axes, strides, at = integers[0], integers[1], integers[2], integers[3]
+    pulls, at = integers[0], integers[1]
 
     def seen(arm: int, game: np.uint64) -> tuple[float, float, int]:
         place = _U64(order[arm])
@@ -118,36 +119,39 @@ def _fill_action_values(
                 low, high = fill_weights(a, b, u, negligible, weights[i, arm, 1:])
                 spans[i, _LEAST, arm], spans[i, _SIZE, arm], weights[i, arm, _U64(low)] = low, high - low, 0
         for i in tile:
+            game, sizes = _U64(start + i), spans[i, _SIZE]
             for arm in range(arms):
-                a, b, u = seen(arm, _U64(start + i))
-                _fill_laws(
-                    a, b, u, weights[i, arm], spans[i, _LEAST, arm], spans[i, _SIZE, arm], laws[i, arm]
-                )
-        for i in tile:
-            game = _U64(start + i)
-            for arm in range(arms):
+                a, b, u = seen(arm, game)
+                _fill_laws(a, b, u, weights[i, arm], spans[i, _LEAST, arm], sizes[arm], laws[i, arm])
                 pulls[arm] = counts[PULLS, _U64(order[arm]), game]
             for arm in range(arms):
-                twin = arm  # arms in the same state must tie, whatever the rounding
-                for other in range(arm):
-                    twin = (
-                        other
-                        if seen(other, game) == seen(arm, game) and groups[other] == groups[arm]
-                        else twin
-                    )
-                if twin < arm:
-                    out[order[arm], game] = out[order[twin], game]
-                    continue
+                axes, strides = boxes[i, arm, 0], boxes[i, arm, 1]
                 pulls[arm] += 1
                 corner = locate(arms, pulls, groups, offsets, ranks, axes, strides)
                 pulls[arm] -= 1
                 for other in range(arms):
-                    corner += (
-                        counts[SUCCESSES, _U64(order[other]), game] + spans[i, _LEAST, other]
-                    ) * strides[other]
-                later = _box_mean(layer, corner, arm, axes, strides, spans[i, _SIZE], laws[i], at, arms)
-                a, b, _ = seen(arm, game)
-                out[_U64(order[arm]), game] = a / (a + b) + gamma * later
+                    least = counts[SUCCESSES, _U64(order[other]), game] + spans[i, _LEAST, other]
+                    corner += least * strides[other]
+                spans[i, _CORNER, arm] = corner
+                for axis in range(arms):  # most boxes are one or two rows, far apart in a large layer
+                    row = corner + strides[_U64(axes[axis])] * (axis > 0) * (axes[axis] == arm)
+                    prefetch(layer, row)
+                    prefetch(layer, row + sizes[_U64(axes[0])] // 2)
+                    prefetch(layer, row + sizes[_U64(axes[0])])
+        for i in tile:
+            game = _U64(start + i)
+            for arm in range(arms):
+                twin = arm  # arms in the same state must tie, whatever the rounding
+                for other in range(arm):
+                    if seen(other, game) == seen(arm, game) and groups[other] == groups[arm]:
+                        twin = other
+                if twin < arm:
+                    out[order[arm], game] = out[order[twin], game]
+                else:
+                    axes, strides, corner = boxes[i, arm, 0], boxes[i, arm, 1], spans[i, _CORNER, arm]
+                    later = _box_mean(layer, corner, arm, axes, strides, spans[i, _SIZE], laws[i], at, arms)
+                    a, b, _ = seen(arm, game)
+                    out[_U64(order[arm]), game] = a / (a + b) + gamma * later
 
 
 class Optimal(Policy):
@@ -173,7 +177,8 @@ class Optimal(Policy):
             ),
             NEGLIGIBLE_IN_DOUBLE if is_double else NEGLIGIBLE_IN_SINGLE,
             *(layer, offsets, ranks, values),
-            *(np.zeros((4, state.arms), np.int64), np.empty((_TILE, 2, state.arms), np.int64)),
+            *(np.zeros((2, state.arms), np.int64), np.empty((_TILE, 3, state.arms), np.int64)),
+            np.empty((_TILE, state.arms, 2, state.arms), np.int64),
             *(np.empty((_TILE, state.arms, room)), np.empty((_TILE, state.arms, 2, room), layer.dtype)),
         )
         if is_double:  # keep the precision as a shortfall from the best arm

@@ -38,5 +38,4 @@ def provenance(**details: Any) -> list[bytes]:
         },
         **details,
     }
-    plain = lambda value: value.tolist() if hasattr(value, "tolist") else str(value)  # noqa: E731
-    return [json.dumps(record, indent=1, default=plain).encode() + b"\n"]
+    return [json.dumps(record, indent=1, default=str).encode() + b"\n"]

@@ -194,7 +194,7 @@ def evaluate(cell: Cell, memory: int, threads: int = 1) -> Curves:
             regret = np.append(unknown[1:], cell.horizon * _best_rate(problem) - table.value(threads))
             return Curves(regret, regret * 0, unknown, unknown)
         case [OptimalTable() as table]:
-            layers = Stream(table, memory // 2, threads, itemsize=8)
+            layers = Stream(table, memory // 3, threads, itemsize=8)
             memory -= layers.memory
     success_rate, shares = _carry_forward(cell, build_policy(cell, layers=layers), memory)
     if problem.rates is None:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -64,7 +65,7 @@ class Job:
             algorithm.entry.score and not algorithm.draws_scores and self.cell.horizon <= _TABLED_HORIZON
         )
         if algorithm.base == "opt":
-            games = 125_000
+            games = 250_000
         elif is_tabled and algorithm.form == "pardi":
             games = min(50_000 if self.cell.delay.constant is None else 100_000, 500_000 // arms)
         elif is_tabled and not algorithm.form:
@@ -80,7 +81,7 @@ class Job:
         cell, arms, pending = self.cell, self.cell.problem.arms, self._pending_pulls
         algorithm, score = cell.algorithm, cell.algorithm.entry.nanoseconds
         if algorithm.base == "opt":
-            scoring = 4 * arms**3 + arms * (1 + pending / 6) ** arms * 0.2
+            scoring = (4 * arms**3 + arms * (1 + pending / 6) ** arms * 0.2) * (0.3 + cell.horizon / 200)
         elif algorithm.form == "qpmd":
             scoring = 60 + arms * (score + 10)
         elif algorithm.entry.score and not algorithm.draws_scores and cell.horizon <= _TABLED_HORIZON:
@@ -171,20 +172,32 @@ class Pass:
     memory: int
 
     @property
+    def stream_memory(self) -> int:
+        return Stream(self.table, self.memory).memory
+
+    @property
     def seconds(self) -> float:
         return Stream(self.table, self.memory).seconds + sum(block.seconds for block in self.blocks)
 
     def __call__(
-        self, threads: int = 1, on_progress: Callable[[float], None] = lambda share: None
+        self,
+        threads: int = 1,
+        buffer: np.ndarray | None = None,
+        on_progress: Callable[[float], None] = lambda seconds: None,
     ) -> list[Tally]:
-        layers, horizon = Stream(self.table, self.memory, threads), self.table.horizon
+        layers, horizon = Stream(self.table, self.memory, threads, buffer=buffer), self.table.horizon
+        seconds = self.seconds
         policies = {block.job: build_policy(block.job.cell, layers=layers) for block in self.blocks}
         batches = [[_Batch(block.job, numbers) for numbers in block.batches] for block in self.blocks]
         everything = [(batch, policies[batch.job]) for block in batches for batch in block]
         for t in range(1, horizon + 1):
             layers(t)  # computed here, before the threads read it
-            in_threads(lambda pair, t=t: pair[0].advance(pair[1], t), everything, threads)  # type: ignore[misc]
-            on_progress(1 / horizon)
+            in_threads(
+                operator.call,
+                [functools.partial(batch.advance, policy, t) for batch, policy in everything],
+                threads,
+            )
+            on_progress(seconds / horizon)
         return [Tally.merged([batch.tally() for batch in block]) for block in batches]
 
 
@@ -199,7 +212,7 @@ class Evaluation:
     def seconds(self) -> float:
         return exact.seconds(self.cell)
 
-    def __call__(self, threads: int = 1, on_progress: object = None) -> Curves:
+    def __call__(self, threads: int = 1) -> Curves:
         return exact.evaluate(self.cell, self.memory, threads)
 
 

@@ -89,7 +89,7 @@ def choose_tables(needed: Iterable[Table], memory: int) -> tuple[list[Table], li
     return stored, streamed
 
 
-def _blocks(job: Job, games: range, workers: int) -> list[Block]:
+def _blocks(job: Job, games: range, workers: int, shares: int) -> list[Block]:
     """Blocks also end at round numbers, so that a sweep with a tenth of the games can reuse them."""
     ends = [end for end in (10**5, 10**6, 10**7) if games.start < end < games.stop and job.alignment == 1]
     most = job.batch * max(1, int(_BLOCK_SECONDS / Block(job, range(job.batch)).seconds))
@@ -97,7 +97,7 @@ def _blocks(job: Job, games: range, workers: int) -> list[Block]:
     for part in itertools.starmap(range, itertools.pairwise([games.start, *ends, games.stop])):
         count = math.ceil(len(part) / most)
         if Block(job, part).seconds > POOL_SECONDS:  # as many for each worker
-            count = workers * math.ceil(count / workers)
+            count = shares * math.ceil(count / shares)
         size = math.ceil(len(part) / count)
         blocks += [Block(job, numbers, len(games) // workers) for numbers in split(part, size, job.alignment)]
     return blocks
@@ -123,10 +123,8 @@ def _task_memory(task: Task) -> int:
     match task:
         case Block(job, games):
             return _PROCESS_BYTES + min(len(games), job.batch) * job.bytes_per_game + 400 * job.cell.horizon
-        case Pass(table, blocks, memory):
-            return Stream(table, memory).memory + sum(
-                len(block.games) * block.job.bytes_per_game for block in blocks
-            )
+        case Pass(_, blocks):
+            return task.stream_memory + sum(len(block.games) * block.job.bytes_per_game for block in blocks)
         case Evaluation(cell):
             return _PROCESS_BYTES + exact.memory_needed(cell)
 
@@ -151,8 +149,13 @@ def make_plan(
         else:
             alone.append(Evaluation(cell, memory))
     waiting: dict[OptimalTable, list[Block]] = {table: [] for table in streamed}
+    # Small batches are slower, so a job is split for the workers' sake only when there are few jobs.
+    shares, checkpoints = 1 if len(missing) > 3 * workers else workers, 0
     for job, stretches in missing.items():
-        blocks = [block for games in stretches for block in _blocks(job, games, workers)]
+        blocks = [block for games in stretches for block in _blocks(job, games, workers, shares)]
+        checkpoints += sum(
+            len(block.games) * job.kept_bytes_per_game + 96 * job.cell.horizon for block in blocks
+        )
         match job.cell.tables:
             case [OptimalTable() as table] if table in waiting:
                 waiting[table] += blocks
@@ -167,11 +170,6 @@ def make_plan(
     shared_seconds = sum(task.seconds for task in shared)
     processes = 1 if shared_seconds < POOL_SECONDS else min(workers, len(shared), memory // largest)
     unbuilt = [table for table in stored if not store.find(table)]
-    checkpoints = sum(
-        len(games) * job.kept_bytes_per_game + len(_blocks(job, games, workers)) * 96 * job.cell.horizon
-        for job, stretches in missing.items()
-        for games in stretches
-    )
     if checkpoints > cache.free_disk():
         raise InputError(
             f"The checkpoints need {size_text(checkpoints)} of disk, and {cache.folder()} has "

@@ -153,14 +153,16 @@ class Runner:
             yield task, result
         if plan.alone and not self._cluster:
             self._pool.close()  # for its memory
-            for task in plan.alone:
-                yield task, self._run_alone(task, threads)
+            yield from self._run_alone(plan.alone, threads)
 
-    def _run_alone(self, task: Pass | Evaluation, threads: int) -> Any:
-        seconds, before = task.seconds, self._done
-        result = task(threads, lambda share: self._advance(share * seconds))
-        self._advance(before + seconds - self._done)
-        return result
+    def _run_alone(self, tasks: Sequence[Pass | Evaluation], threads: int) -> Iterator[tuple[Task, Any]]:
+        for evaluation in (task for task in tasks if isinstance(task, Evaluation)):
+            yield evaluation, evaluation(threads)
+            self._advance(evaluation.seconds)
+        passes = [task for task in tasks if isinstance(task, Pass)]
+        buffer = np.empty(max((task.stream_memory for task in passes), default=0), np.uint8)
+        for task in passes:
+            yield task, task(threads, buffer, self._advance)
 
 
 def _compile_engine() -> None:

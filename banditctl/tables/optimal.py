@@ -81,11 +81,16 @@ def _raise_plane(
     stride, row_stride = strides[0], strides[1]
     if stride == 1 and row_stride == length:
         length = plane.size  # one long row
+
+    def raise_lanes(place: int, start: int, count: int) -> None:
+        value = _action_value(later, start, count, stride, step, mean, gamma)
+        store(plane, place, count, maximum(load(plane, place, count), value))
+
+    last = (length - 1) // LANES * LANES
     for place in range(0, plane.size, length):
-        for x in range(0, length, LANES):
-            count = length - x
-            value = _action_value(later, start + x * stride, count, stride, step, mean, gamma)
-            store(plane, place + x, count, maximum(load(plane, place + x, count), value))
+        for x in range(0, last, LANES):
+            raise_lanes(place + x, start + x * stride, LANES)
+        raise_lanes(place + last, start + last * stride, length - last)
         start += row_stride
 
 
@@ -162,7 +167,7 @@ class OptimalTable(Table):
 
     @property
     def build_seconds(self) -> float:
-        return self.entries * len(self.priors) * 1.5e-10
+        return self.entries * len(self.priors) * 2.5e-10
 
     @property
     def build_memory(self) -> int:

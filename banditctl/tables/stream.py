@@ -1,62 +1,105 @@
 """V_H in the order that games need it, when it is not stored.
 
-The recursion runs backwards in time and games run forwards. So the layers are served in stretches
-that fit in memory, and each stretch is recomputed from the horizon down. The values are those of the
-stored table, bit for bit.
+The recursion runs backwards in time and games run forwards. So the layers are served in stretches that
+fit in memory, and each stretch is recomputed: late ones from the horizon, and early ones from a single
+middle layer that is kept for them. The values are those of the stored table, bit for bit.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from banditctl.tables.optimal import OptimalTable
-
-_SMALL = 1 << 28
 
 
 def least_memory(table: OptimalTable, itemsize: int = 4) -> int:
     return 2 * table.sizes[-1] * itemsize
 
 
-class Stream:
-    """Call it with t for layer t. That overwrites the layers of other stretches."""
+class _Stretch(NamedTuple):
+    layers: range
+    top: int  # recomputed from the layer below this one, down
 
-    def __init__(self, table: OptimalTable, memory: int, threads: int = 1, itemsize: int = 4) -> None:
+
+class Stream:
+    """Call it with t for layer t. That overwrites the layers of other stretches.
+
+    `buffer` is memory to work in, which saves the cost of touching fresh pages.
+    """
+
+    def __init__(
+        self,
+        table: OptimalTable,
+        memory: int,
+        threads: int = 1,
+        itemsize: int = 4,
+        buffer: np.ndarray | None = None,
+    ) -> None:
         self.table, self.threads, self.dtype = table, threads, np.dtype(f"f{itemsize}")
-        # Beyond a quarter of the table, fresh memory costs more time than the passes that it saves.
-        wanted = max(table.entries * itemsize // 4, _SMALL)
-        self.memory = max(min(memory, wanted), least_memory(table, itemsize))
-        self.room = min(self.memory // itemsize - table.sizes[-1], table.entries)
-        self.stretches, stop = [], table.horizon + 1
-        for t in range(table.horizon, 0, -1):
-            if t == 1 or table.starts[stop] - table.starts[t - 1] > self.room:
-                self.stretches.append(range(t, stop))
-                stop = t
+        self.memory = max(
+            min(memory, (table.entries + table.sizes[-1]) * itemsize), least_memory(table, itemsize)
+        )
+        self._room, self._buffer = self.memory // itemsize, buffer
+        middles = range(1, table.horizon, max(table.horizon // 64, 1))
+        affordable = [t for t in middles if 2 * table.sizes[-1] + table.sizes[t] <= self._room]
+        self._middle = min([1, *affordable], key=self._cost)
+        self.stretches = self._plan(self._middle)
         self._layers: dict[int, np.ndarray] = {}
-        self._buffers: tuple[np.ndarray, np.ndarray] | None = None
+        self._kept: np.ndarray | None = None
+
+    def _cut(self, first: int, top: int, room: int) -> list[_Stretch]:
+        """From the top down, because the stretches nearest to it are the cheapest to recompute."""
+        starts, stretches, stop = self.table.starts, [], top
+        for t in range(top - 1, first - 1, -1):
+            if t == first or starts[stop] - starts[t - 1] > room:
+                stretches.append(_Stretch(range(t, stop), top))
+                stop = t
+        return stretches
+
+    def _plan(self, middle: int) -> list[_Stretch]:
+        """Each stretch leaves room for a spare layer, and an early one for the middle layer too."""
+        sizes = self.table.sizes
+        early = self._cut(1, middle, self._room - 2 * sizes[middle])
+        return early + self._cut(middle, self.table.horizon + 1, self._room - sizes[-1])
+
+    def _cost(self, middle: int) -> int:
+        """The entries computed."""
+        starts = self.table.starts
+        to_middle = starts[-1] - starts[middle] if middle > 1 else 0
+        return to_middle + sum(starts[top] - starts[layers.start] for layers, top in self._plan(middle))
 
     @property
     def seconds(self) -> float:
         """A rough cost on one core."""
-        table = self.table
-        return table.build_seconds * sum(
-            1 - table.starts[run.start] / table.entries for run in self.stretches
-        )
+        return self.table.build_seconds * self._cost(self._middle) / self.table.entries
 
     def __call__(self, t: int) -> np.ndarray:
         if t not in self._layers:
-            self._compute(next(stretch for stretch in self.stretches if t in stretch))
+            self._compute(next(stretch for stretch in self.stretches if t in stretch.layers))
         return self._layers[t]
 
-    def _compute(self, stretch: range) -> None:
-        table = self.table
-        self._buffers = self._buffers or (
-            np.empty(self.room, self.dtype),
-            np.empty(table.sizes[-1], self.dtype),
-        )
-        arena, spare = self._buffers
-        self._layers, layer = {}, spare
-        for t in range(table.horizon, stretch.start - 1, -1):
-            if t in stretch:
-                into = arena[table.starts[t] - table.starts[stretch.start] :]
-                layer = self._layers[t] = table.step_back(t, layer, into, self.threads)
-            else:  # on the way down the arena is the second buffer, but the last layer must lie outside it
-                layer = table.step_back(t, layer, arena if (t - stretch.stop) % 2 else spare, self.threads)
+    def _descend(
+        self, layer: np.ndarray, top: int, last: int, end_in: np.ndarray, other: np.ndarray
+    ) -> np.ndarray:
+        """From layer `top` down to layer `last`, taking turns between two buffers."""
+        for t in range(top - 1, last - 1, -1):
+            layer = self.table.step_back(t, layer, other if (t - last) % 2 else end_in, self.threads)
+        return layer
+
+    def _compute(self, stretch: _Stretch) -> None:
+        table, (layers, top), sizes = self.table, stretch, self.table.sizes
+        if self._buffer is None:
+            self._buffer = np.empty(self.memory, np.uint8)
+        layer = arena = self._buffer[: self._room * self.dtype.itemsize].view(self.dtype)
+        if top > table.horizon:
+            self._kept, spare = None, arena[-sizes[-1] :]
+        else:
+            if self._kept is None:
+                layer = self._descend(layer, table.horizon + 1, top + 1, arena, arena[sizes[-1] :])
+                self._kept = table.step_back(top, layer, arena[-sizes[top] :], self.threads)
+            layer, spare = self._kept, arena[-2 * sizes[top] :]
+        layer = self._descend(layer, top, layers.stop, spare, arena)
+        self._layers = {}
+        for t in reversed(layers):
+            into = arena[table.starts[t] - table.starts[layers.start] :]
+            layer = self._layers[t] = table.step_back(t, layer, into, self.threads)
