@@ -100,7 +100,7 @@ def precompute(
     ]
     with Runner(workers, memory) as runner:
         stored, streamed = choose_tables(needed, runner.resources.memory)
-        build_tables(stored, runner.resources.workers)
+        build_tables(stored, runner.resources.workers, for_later=True)
     return stored, streamed
 
 

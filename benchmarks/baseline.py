@@ -103,6 +103,6 @@ def tables() -> None:
 
 def workers() -> None:
     heading("Two workers against one, start-up included")
-    config = {"algorithms": ["ts", "ts_pardi"], "runs": 500_000}
+    config = {"algorithms": ["ts", "ts_pardi"], "runs": 1_000_000}
     ratio = statistics.median(sweep(1, **config)[0] / sweep(2, **config)[0] for _ in range(3))
-    line("ts and ts_pardi, 500,000 games", f"{ratio:.2f}x", "at least 1.8x", ratio >= 1.8)
+    line("ts and ts_pardi, a million games", f"{ratio:.2f}x", "at least 1.8x", ratio >= 1.8)

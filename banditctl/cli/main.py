@@ -1,5 +1,7 @@
 """The `banditctl` command."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -49,6 +51,8 @@ class _Messages(logging.Handler):
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # --workers bounds every CPU, and no BLAS is needed
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    gc.set_threshold(100_000)  # imports make most of our objects, and collecting them costs start-up time
+    atexit.register(gc.freeze)
     logger = logging.getLogger("banditctl")
     logger.addHandler(_Messages())
     logger.setLevel(logging.INFO)

@@ -14,6 +14,7 @@ from typing import Any
 import numba
 from filelock import FileLock
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -41,7 +42,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """A compiled entry point, cached on disk."""
     # numba notices edits to the kernel's own file only, so the shared helpers go into the cache's name.
     function.__qualname__ += "_" + source_digest("model")
-    dispatcher = numba.njit(function, cache=True, **_OPTIONS)
+    dispatcher = numba.njit(function, **_OPTIONS)
+    dispatcher._cache = _LeanCache(function)
     compile_or_load = dispatcher.compile
 
     def compile_alone(signature: Any) -> Any:
@@ -54,6 +56,16 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     dispatcher.compile = compile_alone
     return dispatcher
+
+
+class _LeanCache(FunctionCache):
+    """Loads without first importing numba's whole compiler, which takes half a second in every process.
+
+    That is safe for our kernels, because they make no call into numba's runtime.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        return self._load_overload(signature, context)
 
 
 class _Announcer(event.Listener):

@@ -45,11 +45,12 @@ class _Collection:
         )
 
 
-def build_tables(tables: Sequence[Table], threads: int) -> None:
+def build_tables(tables: Sequence[Table], threads: int, for_later: bool = False) -> None:
+    """None of them is removed to make room for another."""
+    keep = set(map(store.find, tables))
     for table in tables:
-        store.ensure(
-            table, threads, keep=set(filter(None, map(store.find, tables))) if not store.find(table) else ()
-        )
+        store.ensure(table, threads, keep, for_later)
+        keep.add(store.find(table))
 
 
 class Runner:

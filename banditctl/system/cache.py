@@ -74,7 +74,7 @@ def _removable() -> list[tuple[Path, os.stat_result]]:
     ]
 
 
-def make_room(size: int, keep: Collection[Path] = ()) -> None:
+def make_room(size: int, keep: Collection[Path | None] = ()) -> None:
     """Remove files until `size` more bytes fit. `keep` holds the files and folders in use."""
     candidates = _removable()
     excess = sum(stat.st_size for _, stat in candidates) + size - size_limit()

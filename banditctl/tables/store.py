@@ -8,6 +8,7 @@ import contextlib
 import json
 import logging
 import os
+import sys
 from collections.abc import Collection
 from pathlib import Path
 
@@ -71,7 +72,7 @@ def read(path: Path, table: Table) -> np.ndarray:
     return values
 
 
-def _write(table: Table, path: Path, threads: int) -> None:
+def _write(table: Table, path: Path, threads: int, for_later: bool) -> None:
     import h5py
 
     with h5py.File(
@@ -89,6 +90,8 @@ def _write(table: Table, path: Path, threads: int) -> None:
         for start, piece in table.pieces(threads):
             raw.seek(offset + start * piece.itemsize)
             raw.write(piece.data)
+            if for_later and sys.platform == "linux":  # straight on to the disk, without filling the memory
+                os.posix_fadvise(raw.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
             pieces.append((start, piece.size, xxhash.xxh3_64_intdigest(piece.data)))
     with h5py.File(path, "r+", locking=False) as file:
         file["pieces"] = np.array(pieces, np.uint64)
@@ -109,7 +112,9 @@ def _open_stored(table: Table) -> np.ndarray | None:
     return None
 
 
-def ensure(table: Table, threads: int = 1, keep: Collection[Path] = ()) -> None:
+def ensure(
+    table: Table, threads: int = 1, keep: Collection[Path | None] = (), for_later: bool = False
+) -> None:
     """Build the table unless a sound copy is stored. `keep` is spared when making room."""
     if _open_stored(table) is not None:
         return
@@ -124,7 +129,7 @@ def ensure(table: Table, threads: int = 1, keep: Collection[Path] = ()) -> None:
         _log.info("Building the %s (%s).", table, size_text(table.nbytes))
         cache.make_room(table.nbytes, keep)
         with atomic(folder / f"{_family(table)}-H{table.horizon}.h5") as partial:
-            _write(table, partial, threads)
+            _write(table, partial, threads, for_later)
 
 
 def open_table(table: Table) -> np.ndarray:
