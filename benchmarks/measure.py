@@ -82,7 +82,7 @@ def per_step(runs: int, repeats: int = 3, **config: object) -> Timing:
     sweep(**config, runs=min(runs, 2000))  # builds tables, and compiles
 
     def work() -> float:
-        start_up = sweep(**config | {"horizons": 1}, runs=1)[0]
+        start_up = min(sweep(**config | {"horizons": 1}, runs=1)[0] for _ in range(2))
         return (sweep(**config, runs=runs)[0] - start_up) / runs / config.get("horizons", 400)
 
     return timed(work, repeats)

@@ -8,7 +8,8 @@ from banditctl.model.jit import inline, kernel
 from banditctl.model.streams import Purpose, counter, draw
 
 TILE = 512
-_TIE = int(Purpose.TIE)
+TIE = 1e-12  # values in double precision that are closer than this differ by rounding alone
+_TIE_BREAK = int(Purpose.TIE)
 
 
 class Scores(NamedTuple):
@@ -44,7 +45,7 @@ def choose_tile(
         any_tie |= (ties[game] > 1) & random[game]
     if any_tie:
         for game in range(chosen.size):  # from here on, the number of tied arms still to pass over
-            bits = draw(keys[game], counter(_TIE, 0, t)) >> np.uint64(32)
+            bits = draw(keys[game], counter(_TIE_BREAK, 0, t)) >> np.uint64(32)
             ties[game] = bits * np.uint64(np.uint32(ties[game] * random[game])) >> np.uint64(32)
         for arm in range(values.shape[0]):
             row = values[arm, start:]

@@ -21,7 +21,7 @@ from banditctl.policies.formula import Formula
 from banditctl.policies.lookup import largest_pending, look_up, look_up_best
 from banditctl.policies.policy import Policy
 
-KEPT_ENTRIES = 1 << 24  # scores that a policy keeps for later batches of games
+_KEPT_ENTRIES = 1 << 24  # scores that a policy keeps for later batches of games
 _TABLE_ENTRIES = 1 << 25
 _SCORES_AT_ONCE = 1 << 15
 _LEVEL_COST = 0.1  # of one entry of PARDI's table, against one call of a formula
@@ -83,7 +83,7 @@ class IndexPolicy(Policy):
         calls = float(states)
         if (formula, state.t) in self._kept:
             calls = 0
-        elif self._kept_entries + states <= KEPT_ENTRIES:
+        elif self._kept_entries + states <= _KEPT_ENTRIES:
             calls /= max(1, self.expected_games / state.games)
         terms = state.games * (arms.stop - arms.start) * (1 + most_pending / state.arms)
         return calls + _LEVEL_COST * states * most_pending < terms
@@ -96,7 +96,7 @@ class IndexPolicy(Policy):
             base = np.asarray(
                 formula(s=s[:states], f=f[:states], t=t), np.float64 if self.beliefs else np.float32
             )
-            if self._kept_entries + states <= KEPT_ENTRIES:
+            if self._kept_entries + states <= _KEPT_ENTRIES:
                 self._kept[formula, t] = base
                 self._kept_entries += states
         if not self.beliefs:

@@ -12,14 +12,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from banditctl.model.choice import Scores
+from banditctl.model.choice import TIE, Scores
 from banditctl.model.jit import inline, kernel
 from banditctl.model.layout import locate
 from banditctl.model.pending import NEGLIGIBLE_IN_DOUBLE, NEGLIGIBLE_IN_SINGLE, SLACK, fill_weights
 from banditctl.model.simd import LANES, load, prefetch, ramp, store, total
 from banditctl.model.state import FAILURES, PULLS, SUCCESSES, State
 from banditctl.policies.policy import Policy
-from banditctl.tables.bayes import TIE
 from banditctl.tables.optimal import OptimalTable
 
 _U64 = np.uint64  # an unsigned index needs no check for negative values

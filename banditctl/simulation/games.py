@@ -50,7 +50,7 @@ def _pull(
         record(regrets[start : start + TILE], pulled_rates, best_rates[start:], step)
 
 
-def true_rates(problem: Problem, keys: np.ndarray) -> np.ndarray:
+def _true_rates(problem: Problem, keys: np.ndarray) -> np.ndarray:
     """[arm, game], in units of 2⁻³¹."""
     if problem.rates is not None:
         rates = np.repeat(np.array(problem.rates)[:, None], keys.size, axis=1)
@@ -62,7 +62,7 @@ def true_rates(problem: Problem, keys: np.ndarray) -> np.ndarray:
     return np.rint(rates * UNIT).astype(np.uint32)
 
 
-def keys_for(problem: Problem, seed: object, numbers: range) -> np.ndarray:
+def _keys(problem: Problem, seed: object, numbers: range) -> np.ndarray:
     """With fixed rates the priors are only beliefs, so they do not change the games."""
     shapes = tuple((prior.alpha, prior.beta) for prior in problem.priors)
     return game_keys((seed, problem.rates or shapes), numbers)
@@ -72,10 +72,10 @@ class Games:
     def __init__(self, cell: Cell, seed: object, numbers: range, follow_up: bool = False) -> None:
         """With `follow_up`, also count every outcome, however late: what a trial's final analysis sees."""
         problem, block = cell.problem, cell.algorithm.block
-        keys = keys_for(problem, seed, numbers)
+        keys = _keys(problem, seed, numbers)
         count_type = np.int16 if cell.horizon < 1 << 15 else np.int32  # memory traffic sets the pace
         self.state = State(0, np.zeros((4, problem.arms, keys.size), count_type), keys)
-        self.rates = true_rates(problem, keys)
+        self.rates = _true_rates(problem, keys)
         self.best_rates = self.rates.max(axis=0)
         self.regrets = np.zeros(keys.size, np.int64)
         self.steps = empty_steps(cell.horizon)

@@ -26,7 +26,7 @@ class Ring:
         return self.rows[t % (len(self.rows) - 1) if t <= self.last_in_time else -1]
 
     def send(self, t: int, arms: np.ndarray) -> None:
-        pass
+        """The outbox is already the row that will be delivered."""
 
     def deliver(self, t: int, counts: np.ndarray) -> None:
         if t > self.delay:

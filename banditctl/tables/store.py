@@ -129,7 +129,10 @@ def ensure(
         _log.info("Building the %s (%s).", table, size_text(table.nbytes))
         cache.make_room(table.nbytes, keep)
         with atomic(folder / f"{_family(table)}-H{table.horizon}.h5") as partial:
-            _write(table, partial, threads, for_later)
+            try:
+                _write(table, partial, threads, for_later)
+            except RuntimeError as error:  # how h5py reports a write that fails as the file closes
+                raise OSError(f"cannot write the {table} in {folder}: {error}") from None
 
 
 def open_table(table: Table) -> np.ndarray:

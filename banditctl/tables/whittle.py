@@ -10,6 +10,7 @@ backward pass serves a tile of neighbouring rates, and visits only the band of s
 that retire at once and those that never will. Indices are interpolated between the rates.
 """
 
+import functools
 import math
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -114,20 +115,24 @@ def whittle_index(posterior: Prior, pulls_left: int, gamma: float, zooms: int = 
     return float(index)
 
 
+@functools.lru_cache(maxsize=64)
+def _row(root: Prior, gamma: float, row: int, pulls_left: int) -> np.ndarray:
+    """The states `row` pulls after `root`, from just the tiles of the grid that their indices can lie on."""
+    lowest = Prior(root.alpha, root.beta + row).mean
+    highest = (
+        whittle_index(Prior(root.alpha + row, root.beta), pulls_left, gamma, zooms=2) + 1 / (_TILE - 1) ** 2
+    )
+    first, last = _GRID.searchsorted([lowest, highest]) // (_TILE - 1) * (_TILE - 1)
+    grid = _GRID[max(first - _TILE + 1, 0) : last + _TILE]
+    return _diagonal(root, gamma, row + pulls_left, range(row, row + 1), grid)
+
+
 def _indices_at(prior: Prior, gamma: float, s: np.ndarray, f: np.ndarray, pulls_left: int) -> np.ndarray:
-    """What a table would hold, for a few states. Those with equal s + f share a diagonal."""
+    """What a table would hold, for a few states. Neighbours with equal s + f share a diagonal."""
     indices = np.empty(s.size, np.float32)
-    for n in np.unique(s + f):
-        states = np.flatnonzero(s + f == n)
-        least_s, least_f = int(s[states].min()), int(f[states].min())
-        root, row = Prior(prior.alpha + least_s, prior.beta + least_f), int(n) - least_s - least_f
-        lowest = root.alpha / (root.alpha + root.beta + row)
-        highest = whittle_index(Prior(root.alpha + row, root.beta), pulls_left, gamma, zooms=2)
-        first, last = _GRID.searchsorted([lowest, highest + 2e-3]) // (_TILE - 1) * (_TILE - 1)
-        grid = _GRID[max(first - _TILE + 1, 0) : last + _TILE]
-        indices[states] = _diagonal(root, gamma, row + pulls_left, range(row, row + 1), grid)[
-            s[states] - least_s
-        ]
+    for run in np.split(np.arange(s.size), 1 + np.flatnonzero((np.diff(s) != 1) | (np.diff(f) != -1))):
+        root = Prior(prior.alpha + int(s[run[0]]), prior.beta + int(f[run[-1]]))
+        indices[run] = _row(root, gamma, run.size - 1, pulls_left)
     return indices
 
 
