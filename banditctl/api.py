@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from banditctl.config.arguments import LiveConfig, StateConfig
 from banditctl.config.document import Document
@@ -13,8 +13,6 @@ from banditctl.config.schema import validate
 from banditctl.errors import InputError
 from banditctl.report import sweep_files, trial_files
 from banditctl.report.folder import OutputFolder
-from banditctl.report.provenance import provenance
-from banditctl.report.saved import PROVENANCE
 from banditctl.simulation import exact
 from banditctl.sweep.plan import choose_tables
 from banditctl.sweep.results import SweepResult
@@ -32,6 +30,19 @@ Folder = str | os.PathLike[str]
 Shapes = str | Sequence[float]  # "Beta(3,7)" or (3, 7)
 
 
+class RunOptions(TypedDict, total=False):
+    runs: int | str | None  # these two replace the config's
+    seed: int | str | None
+    workers: int | None
+    memory: str | None  # such as "12GB"
+    scheduler: str | None  # the address of a Dask scheduler
+    progress: Progress | None
+
+
+def _overrides(options: RunOptions) -> dict[str, Any]:
+    return {"runs": options.pop("runs", None), "seed": options.pop("seed", None)}
+
+
 def _checked(out: Folder | None, names: Sequence[str]) -> OutputFolder | None:
     if out is None:
         return None
@@ -40,20 +51,10 @@ def _checked(out: Folder | None, names: Sequence[str]) -> OutputFolder | None:
     return folder
 
 
-def run(
-    config: Source,
-    out: Folder | None = None,
-    *,
-    runs: int | str | None = None,
-    seed: int | str | None = None,
-    workers: int | None = None,
-    memory: str | None = None,
-    scheduler: str | None = None,
-    progress: Progress | None = None,
-) -> SweepResult:
+def run(config: Source, out: Folder | None = None, **options: Unpack[RunOptions]) -> SweepResult:
     """Run a sweep, from a YAML file or a dict with the same keys. With `out`, also write its files."""
-    started, sweep = time.perf_counter(), load_sweep(config, runs=runs, seed=seed)
-    with Runner(workers, memory, scheduler, progress) as runner:
+    started, sweep = time.perf_counter(), load_sweep(config, **_overrides(options))
+    with Runner(**options) as runner:  # type: ignore[misc]
         folder = _checked(out, sweep_files.NAMES)
         result = run_sweep(sweep, runner)
     if folder:
@@ -61,30 +62,16 @@ def run(
     return result
 
 
-def design_trial(
-    config: Source,
-    out: Folder | None = None,
-    *,
-    runs: int | str | None = None,
-    seed: int | str | None = None,
-    workers: int | None = None,
-    memory: str | None = None,
-    scheduler: str | None = None,
-    progress: Progress | None = None,
-) -> TrialResult:
+def design_trial(config: Source, out: Folder | None = None, **options: Unpack[RunOptions]) -> TrialResult:
     """The operating characteristics of a trial's designs. With `out`, also write its CSVs and report."""
-    started, trial = time.perf_counter(), load_trial(config, runs=runs, seed=seed)
-    with Runner(workers, memory, scheduler, progress) as runner:
+    started, trial = time.perf_counter(), load_trial(config, **_overrides(options))
+    with Runner(**options) as runner:  # type: ignore[misc]
         folder = _checked(out, trial_files.NAMES)
         result = run_trial(trial, runner)
     if folder:
-        from banditctl.report.trial_report import report_html  # it imports matplotlib, which is slow
+        from banditctl.report.trial_report import write_trial  # it imports matplotlib, which is slow
 
-        details = provenance(
-            seconds=round(time.perf_counter() - started, 2), seed=trial.seed, config=trial.config
-        )
-        files = trial_files.csv_files(result) | {"report.html": [report_html(result)], PROVENANCE: details}
-        folder.write(files, replaces=r"sample_size\.csv")
+        write_trial(result, folder, time.perf_counter() - started)
     return result
 
 

@@ -163,6 +163,7 @@ PAST_LIMITS = {
         (changed("delays: {batch: 0}"), "delays.batch: must be greater"),
         (changed("horizons: {from: 0, to: 9}"), "the range includes 0"),
         (changed("horizons: {from: 9, to: 2}"), "above to"),
+        (changed("horizons: {from: 1, to: 9000}"), "Set curves: false"),
         (changed("horizons: []"), "at least 1 item"),
         (changed("arms: 1"), "arms: must be greater than or equal to 2"),
         (changed("horizon: 5"), "line 7: horizon: unknown key. Did you mean horizons"),

@@ -68,7 +68,8 @@ def trial(curves):
             se, allowance = float(last["regret_se"]) * scale, allowance * scale
         else:
             share = float(last["best_arm_rate"])
-            ours, allowance = float(last[measure]), 0
+            ours = float(last[measure])
+            allowance /= 360 * (1 if "success" in measure else gap)  # one patient's share of it
             se = math.sqrt(max(share * (1 - share), 1 / runs) / runs) * (gap if "success" in measure else 1)
         error = combined(se, runs)
         if "success" in measure:  # the authors count outcomes, where we average the pulled arm's rate

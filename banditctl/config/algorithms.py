@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from banditctl.config.document import MAX_BYTES
+from banditctl.config.document import read_small_file
 from banditctl.config.values import (
     MAX_CELLS,
     MAX_HORIZON,
@@ -44,14 +44,7 @@ def built_in(name: str) -> Algorithm:
 def _read_plugin(reference: str, folder: Path) -> Plugin:
     file, colon, function = reference.rpartition(":")
     path = folder / Path(file if colon else reference).expanduser()
-    try:
-        with path.open("rb") as source:
-            content = source.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read the plug-in {path}: {error.strerror}") from None
-    if len(content) > MAX_BYTES:
-        raise InputError(f"the plug-in {path} is larger than the limit of {MAX_BYTES // 1000} KB")
-    return Plugin(content, function if colon else "score", path.absolute().as_posix())
+    return Plugin(read_small_file(path), function if colon else "score", path.absolute().as_posix())
 
 
 class AlgorithmModel(Section):

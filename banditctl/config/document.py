@@ -138,7 +138,7 @@ class _Builder:
         return items.pop("<<") | items if isinstance(items.get("<<"), dict) else items
 
 
-def read_document(path: Path) -> Document:
+def read_small_file(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -146,6 +146,11 @@ def read_document(path: Path) -> Document:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: the file is larger than the limit of {MAX_BYTES // 1000} KB")
+    return content
+
+
+def read_document(path: Path) -> Document:
+    content = read_small_file(path)
     builder = _Builder(yaml.parse(content, yaml.BaseLoader))
     try:
         documents = [

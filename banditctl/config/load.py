@@ -23,6 +23,7 @@ Source = str | os.PathLike[str] | Mapping[str, Any]
 _DEFAULT_RUNS = 100_000
 _DEFAULT_RUNS_FOR_PRECISION = 100_000_000
 _MAX_ARMS_IN_ALL = 2_000_000  # summed over the cells
+_MAX_CURVE_ROWS = 20_000_000
 _TRIAL_KEYS = {"test", "accrual", "follow_up", "power"}
 
 
@@ -160,6 +161,10 @@ def _sweep(document: Document) -> Sweep:
     if baseline and baseline not in labels and (baseline := spelling(baseline)) not in labels:
         raise document.error(
             ("baseline",), f"{shown(config.baseline)} is not in this sweep. {suggestion(baseline, labels)}"
+        )
+    if config.curves and sum(request.cell.horizon for request in requests.values()) > _MAX_CURVE_ROWS:
+        raise document.error(
+            ("curves",), f"they would pass the limit of {_MAX_CURVE_ROWS:,} rows. Set curves: false"
         )
     if config.figure.y == "difference" and not baseline:
         raise document.error(("figure", "y"), "a difference needs a baseline")

@@ -1,4 +1,4 @@
-"""A trial's files: its CSVs, its provenance, and the tables that the terminal and the report share."""
+"""A trial's results as CSVs, and as the tables that the terminal and the report share."""
 
 import math
 

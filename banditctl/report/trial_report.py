@@ -1,4 +1,4 @@
-"""A trial as one self-contained HTML page."""
+"""Writes a trial's folder, with its report as one self-contained HTML page."""
 
 import base64
 import json
@@ -11,7 +11,9 @@ from matplotlib.figure import Figure
 
 from banditctl.report import trial_files
 from banditctl.report.csvs import Record
-from banditctl.report.provenance import versions
+from banditctl.report.folder import OutputFolder
+from banditctl.report.provenance import provenance, versions
+from banditctl.report.saved import PROVENANCE
 from banditctl.report.style import finish, house_style, render, series_styles, wrapped
 from banditctl.trial.run import DEFAULT_ALPHA, TrialResult
 
@@ -39,7 +41,7 @@ def _trade_off(scenarios: dict[str, list[Record]]) -> Figure:
     return finish(figure, "Up and to the right is better; 95% intervals", legend)
 
 
-def report_html(result: TrialResult) -> bytes:
+def _page(result: TrialResult) -> bytes:
     scenarios, trial = trial_files.scenarios(result), result.trial
     with_power = [(caption, rows) for caption, rows in scenarios.items() if not math.isnan(rows[0]["power"])]
     with house_style():
@@ -60,3 +62,9 @@ def report_html(result: TrialResult) -> bytes:
         versions=versions(),
     )
     return page.encode()
+
+
+def write_trial(result: TrialResult, folder: OutputFolder, seconds: float) -> None:
+    details = provenance(seconds=round(seconds, 2), seed=result.trial.seed, config=result.trial.config)
+    files = trial_files.csv_files(result) | {"report.html": [_page(result)], PROVENANCE: details}
+    folder.write(files, replaces=r"sample_size\.csv")

@@ -1,5 +1,6 @@
 """Workers on a Dask cluster. Tasks carry all that they need, and each machine builds its own tables."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -38,6 +39,8 @@ class Cluster:
 
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Any]]:
         """The scheduler reruns whatever a dead worker held."""
+        if tasks and not self._client.nthreads():
+            logging.getLogger(__name__).info("Waiting for the scheduler's first worker.")
         futures = {self._client.submit(_run, task, engine_digest(), pure=False): task for task in tasks}
         try:
             for future in self._dask.as_completed(futures, loop=self._client.loop):
