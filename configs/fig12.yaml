@@ -9,7 +9,7 @@ seed: 1
 conventions: paper
 curves: false
 figure:
-  title: "Fig. 12. PARDI at several delays: (a) wi, (b) ucbt and (c) ts, by row"
+  title: Fig. 12. PARDI at several delays
   x: horizon
-  rows: family
+  pages: family
   columns: arms

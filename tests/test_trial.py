@@ -154,3 +154,15 @@ def test_the_command_writes_a_table_and_a_self_contained_page(cache):
     assert "http" not in page
     assert "data:image/svg+xml" in page
     assert "Seed 0" in page
+
+
+def test_the_size_holds_where_it_peaks_between_the_first_null_rates():
+    # For this design the error peaks near a rate of 0.2, and is far lower at 0.15 and 0.25.
+    game = {"algorithms": "wi_pardi", "delays": 24, "horizons": 150, "runs": 20_000}
+    first_rates = {"null_rates": [0.15, 0.25, 0.35]}
+    critical = (
+        banditctl.design_trial(game | {"rates": [0.35, 0.6], "test": first_rates}).rows[-1].critical_value
+    )
+    fine = {"critical": critical, "null_rates": [0.17, 0.19, 0.21]}
+    error = estimates(**game, rates=[0.17, 0.6], test=fine)["type1_error"]
+    assert error.value < 0.05 + LIMIT * error.se

@@ -91,6 +91,7 @@ class Figure(Section):
     rows: Dimension | None = None
     """`family` puts an algorithm and its PARDI form in one panel."""
     columns: Dimension | None = None
+    pages: Dimension | None = None
     log: bool = False
     """A logarithmic y axis."""
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import string
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,7 +17,7 @@ from banditctl.report.saved import DIMENSIONS, Saved, common, describe, distinct
 from banditctl.report.style import family, finish, series_styles, wrapped
 from banditctl.report.tables import TextTable
 
-_PANEL = 3.1, 2.5  # inches
+_PANEL_INCHES = {1: (6.8, 4.2), 2: (4.8, 3.7), 3: (3.1, 2.5)}  # by the number of columns
 _PANELS_A_PAGE = 16
 _BAND = 1.96  # standard errors
 
@@ -94,7 +95,7 @@ def _draw_lines(axes: Axes, records: list[Record], x: str, legend: dict[str, dic
     for number, ((name,), group) in enumerate(grouped(records, "series").items()):
         group.sort(key=lambda record: record[x])
         _line(axes, _column(group, x), _column(group, "y"), _column(group, "error"), legend[name], number)
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 4, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 4, 5, 10]))
 
 
 def _draw_dots(
@@ -103,7 +104,7 @@ def _draw_dots(
     for (category,), group in grouped(records, x).items():
         offsets = np.linspace(-0.4, 0.4, len(group) + 2)[1:-1]
         for record, offset in zip(group, offsets, strict=True):
-            style = legend[record["series"]] | {"linestyle": "none", "markersize": 6}
+            style = legend[record["series"]]
             axes.errorbar(
                 record["y"], categories.index(category) + offset, xerr=_BAND * record["error"], **style
             )
@@ -115,74 +116,75 @@ def _draw_dots(
     axes.grid(True, which="minor", axis="y")
 
 
-def _scale(axes: Axes, along: str, records: list[Record], log: bool) -> None:
-    axis = getattr(axes, f"{along}axis")
-    if log and any(record["y"] > 0 for record in records):
+def _use_log_scale(axes: Axes, along: str, records: list[Record]) -> None:
+    if values := [record["y"] for record in records if record["y"] > 0]:
         axes.set(**{f"{along}scale": "log"})
-        values = [record["y"] for record in records if record["y"] > 0]
+        axis = getattr(axes, f"{along}axis")
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if max(values) < 300 * min(values) else (1,)))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axis.set_minor_formatter(NullFormatter())
-    elif along == "y" and all(record["y"] >= 0 for record in records):
-        axes.set_ylim(bottom=0)
+
+
+def _grid(records: list[Record], facets: list[str], layout: dict[str, Any]) -> tuple[list[list[Record]], int]:
+    """Each panel's records, row by row, and the number of columns."""
+    order = {name: distinct(records, name) for name in facets}
+    groups = list(grouped(records, *facets).values())
+    groups.sort(key=lambda group: [order[name].index((group[0][name],)) for name in facets])
+    if "rows" in layout and "columns" not in layout:
+        return groups, 1
+    if len(facets) > 1 and (columns := len(order[facets[-1]])) <= 5 and len(groups) % columns == 0:
+        return groups, columns
+    return groups, {1: 1, 2: 2, 4: 2}.get(len(groups), 3 if len(groups) < 10 else 4)
+
+
+def _pages(records: list[Record], layout: dict[str, Any], y_label: str, title: str) -> Iterator[Figure]:
+    x = _x_axis(records, layout)
+    others = [name for name in varying(records) if name not in (x, "algorithm")]
+    if len(distinct(records, "algorithm", "method")) == len(distinct(records, "algorithm")):
+        others = [name for name in others if name != "method"]  # the algorithm implies it
+    facets = [layout[side] for side in ("rows", "columns") if side in layout] or others
+    legend = _styled(records, [name for name in others if name not in facets])
+    groups, columns = _grid(records, facets, layout)
+    numeric, categories = _is_numeric(records, x), [category for (category,) in distinct(records, x)]
+    width, height = _PANEL_INCHES[min(columns, 3)]
+    if not numeric:
+        legend = {name: style | {"linestyle": "none", "markersize": 6} for name, style in legend.items()}
+        height = 0.9 + len(categories) * max(0.3, 0.085 * len(legend) * (x != "algorithm"))
+
+    a_page = _PANELS_A_PAGE // columns * columns
+    for page in (groups[start : start + a_page] for start in range(0, len(groups), a_page)):
+        rows = -(-len(page) // columns)
+        figure = Figure(figsize=(width * columns + 1.3 * (not numeric), height * rows))
+        for number, group in enumerate(page):
+            axes = figure.add_subplot(rows, columns, number + 1)
+            axes.set_title(wrapped(describe(group[0], facets), width * 0.85))
+            is_leftmost, is_lowest = number % columns == 0, number + columns >= len(page)
+            if numeric:
+                _draw_lines(axes, group, x, legend)
+                axes.set(xlabel=x.capitalize() * is_lowest, ylabel=wrapped(y_label, height) * is_leftmost)
+            else:
+                _draw_dots(axes, group, x, categories, legend)
+                axes.set_xlabel(y_label * is_lowest)
+                axes.tick_params(labelleft=is_leftmost)
+            if layout.get("log"):
+                _use_log_scale(axes, "y" if numeric else "x", group)
+        is_labelled = x == "algorithm" and len(legend) == len(categories)
+        yield finish(figure, _title(title, records), {} if is_labelled else legend)
 
 
 def panels(saved: Saved) -> Iterator[Figure]:
     """Regret against one dimension. The others become panels, or variants of a line if panels are given."""
     (records, y_label), layout = _quantity(saved), saved.layout
     records = [record | {"family": family(record["algorithm"])[0]} for record in records]
-    x = _x_axis(records, layout)
-    others = [name for name in varying(records) if name not in (x, "algorithm")]
-    if (
-        len(distinct(records, "algorithm", "method")) == len(distinct(records, "algorithm"))
-        and "method" in others
-    ):
-        others.remove("method")  # the algorithm implies it
-    facets = [layout[side] for side in ("rows", "columns") if side in layout] or others
-    legend = _styled(records, [name for name in others if name not in facets])
-    order = {name: distinct(records, name) for name in facets}
-    groups = sorted(
-        grouped(records, *facets).values(),
-        key=lambda group: [order[name].index((group[0][name],)) for name in facets],
-    )
-    columns = (
-        len(order[facets[-1]])
-        if facets and ("columns" in layout or len(facets) > 1)
-        else 1
-        if "rows" in layout
-        else 0
-    )
-    if not 0 < columns <= 5 or len(groups) % columns:
-        columns = len(groups) if len(groups) < 4 else 2 if len(groups) == 4 else 3 if len(groups) < 10 else 4
-    numeric, categories = _is_numeric(records, x), [category for (category,) in distinct(records, x)]
-    width, height = _PANEL if columns > 2 else (4.2, 3.1) if columns == 2 else (6, 3.8)
-    if not numeric:
-        height = 0.9 + len(categories) * max(0.3, 0.075 * len(legend) * (x != "algorithm"))
-
-    a_page = _PANELS_A_PAGE // columns * columns
-    for start in range(0, len(groups), a_page):
-        page = groups[start : start + a_page]
-        rows = -(-len(page) // columns)
-        figure = Figure(figsize=(width * columns + 1.3 * (not numeric), height * rows))
-        for number, group in enumerate(page):
-            axes = figure.add_subplot(rows, columns, number + 1)
-            axes.set_title(wrapped(describe(group[0], facets), width * 0.85))
-            first_in_row, label = number % columns == 0, wrapped(y_label, min(width, height))
-            if numeric:
-                _draw_lines(axes, group, x, legend)
-                axes.set(xlabel=x.capitalize() * (number + columns >= len(page)), ylabel=label * first_in_row)
-            else:
-                _draw_dots(axes, group, x, categories, legend)
-                axes.set_xlabel(y_label * (number + columns >= len(page)))
-                axes.tick_params(labelleft=first_in_row)
-            _scale(axes, "y" if numeric else "x", group, layout.get("log", False))
-        is_labelled = x == "algorithm" and len(legend) == len(categories)
-        yield finish(figure, _title(saved, records), {} if is_labelled else legend)
+    split = [layout["pages"]] if "pages" in layout else []
+    for letter, group in zip(itertools.cycle(string.ascii_lowercase), grouped(records, *split).values()):
+        part = f" ({letter}) {describe(group[0], split)}" if split else ""
+        yield from _pages(group, layout, y_label, layout.get("title", "") + part)
 
 
-def _title(saved: Saved, records: list[Record]) -> str:
+def _title(title: str, records: list[Record]) -> str:
     intervals = "; 95% intervals" if any(record["runs"] for record in records) else ""
-    return "\n".join(filter(None, [saved.layout.get("title"), common(records) + intervals]))
+    return f"{title}\n{common(records)}{intervals}".strip()
 
 
 def steps(saved: Saved, curves: list[Record]) -> Figure:
@@ -205,7 +207,7 @@ def steps(saved: Saved, curves: list[Record]) -> Figure:
         grid[measure].set_title(f"{label} at each pull")
         grid[f"{measure} mean"].set(title=f"Cumulative {label.lower()}", xlabel="Pull")
     grid["regret"].set(title="Cumulative regret", xlabel="Pull")
-    return finish(figure, _title(saved, curves), legend)
+    return finish(figure, _title(saved.layout.get("title", ""), curves), legend)
 
 
 def table_figure(table: TextTable, title: str) -> Figure:

@@ -26,18 +26,18 @@ class TextTable:
         return "".join([line(self.header), rule, *map(line, self.rows), f"\n{self.caption}\n"])
 
 
-def with_error(value: float, error: float) -> str:
+def with_error(value: float, error: float, most_digits: int) -> str:
     """To the precision that the standard error allows."""
     if math.isnan(value):
         return ""
     if not error > 0:
         return f"{value:.8f}".rstrip("0").rstrip(".") if abs(value) > 5e-9 else "0"
-    digits = max(0, 1 - math.floor(math.log10(error)))
-    return f"{value:.{digits}f} ± {error:.{digits}f}"
+    digits = min(max(0, 1 - math.floor(math.log10(error))), most_digits)
+    return f"{value:z.{digits}f} ± {max(error, 0.1**digits):.{digits}f}"
 
 
-def estimate(record: Record, column: str) -> str:
-    return with_error(record[column], record[f"{column}_se"])
+def estimate(record: Record, column: str, most_digits: int = 12) -> str:
+    return with_error(record[column], record[f"{column}_se"], most_digits)
 
 
 def summary(records: list[Record], baseline: str | None) -> TextTable:

@@ -59,8 +59,13 @@ def scenario_table(caption: str, rows: list[Record], columns: list[str]) -> Text
     columns = [
         "reject_rate" if name == "power" and math.isnan(rows[0]["power"]) else name for name in columns
     ]
+    columns = [name for name in columns if name != "no_estimate" or any(row[name] for row in rows)]
     lines = [
-        [row["algorithm"], f"{row['critical_value']:.3f}", *(estimate(row, name) for name in columns)]
+        [
+            row["algorithm"],
+            f"{row['critical_value']:.3f}",
+            *(estimate(row, name, most_digits=4) for name in columns),
+        ]
         for row in rows
     ]
     return TextTable(["design", "critical |z|", *map(headings.__getitem__, columns)], lines, 1, caption)
@@ -76,7 +81,7 @@ def search_table(result: TrialResult) -> TextTable:
             *(str(row[name]) for name in names),
             "over " * (row["power"] < result.trial.power) + str(row["horizon"]),
         ]
-        + [estimate(row, name) for name in ("power", "successes", "best_arm_share")]
+        + [estimate(row, name, most_digits=4) for name in ("power", "successes", "best_arm_share")]
         for row in rows
     ]
     header = ["design", *names[1:], "patients", "power", "successes", HEADINGS["best_arm_share"]]

@@ -7,7 +7,7 @@ and one measures everything else.
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -23,8 +23,11 @@ from banditctl.system.limits import size_text
 from banditctl.trial import analysis
 from banditctl.trial.analysis import Estimate
 
+Rates = tuple[float, ...]
+
 DEFAULT_ALPHA = 0.05
 _DEFAULT_NULL_RATES = [round(0.05 + 0.1 * step, 2) for step in range(10)]
+_REFINEMENTS = 4  # each halves the spacing of the null rates around the worst
 _EXPECTED_REJECTIONS = 100  # calibration plays at least enough games for this many
 
 
@@ -67,19 +70,32 @@ def _at(design: Cell, rates: Sequence[float]) -> Cell:
     return replace(design, problem=replace(design.problem, rates=tuple(rates)))
 
 
-def _nulls(trial: Trial, design: Cell, midpoints: bool) -> list[Cell]:
-    """All arms equal, at each null rate; and each scenario with only one arm left different."""
-    arms = design.problem.arms
-    scenarios = [
-        cell.problem.rates for cell in trial.cells if cell.problem.rates and cell.problem.arms == arms
-    ]
-    common = sorted({*(trial.test.null_rates or _DEFAULT_NULL_RATES), *(rates[0] for rates in scenarios)})
-    if midpoints:
-        common = sorted({*common, *(round((low + high) / 2, 9) for low, high in itertools.pairwise(common))})
-    found = [(rate,) * arms for rate in common] + [rates for rates in scenarios if rates[0] in rates[1:]]
+def _scenarios(trial: Trial, design: Cell) -> list[Rates]:
+    cells = (cell for cell in trial.cells if cell.problem.arms == design.problem.arms)
+    return [cell.problem.rates for cell in cells if cell.problem.rates]
+
+
+def _common_rates(trial: Trial, design: Cell) -> list[float]:
+    controls = (rates[0] for rates in _scenarios(trial, design))
+    return sorted({*(trial.test.null_rates or _DEFAULT_NULL_RATES), *controls})
+
+
+def _midpoints(rates: Sequence[float]) -> list[float]:
+    return [round((low + high) / 2, 9) for low, high in itertools.pairwise(rates)]
+
+
+def _all_at(design: Cell, rate: float) -> Cell:
+    return _at(design, [rate] * design.problem.arms)
+
+
+def _nulls(trial: Trial, design: Cell, common: Iterable[float]) -> list[Cell]:
+    """All arms at each common rate, and the scenarios in which only some arms equal the control."""
+    arms, scenarios = design.problem.arms, _scenarios(trial, design)
+    partial = [rates for rates in scenarios if rates[0] in rates[1:]]
     for rates in scenarios if arms > 2 else ():
-        found += [(*[rates[0]] * (arms - 1), extreme) for extreme in (min(rates), max(rates))]
-    return [_at(design, rates) for rates in dict.fromkeys(found)]
+        partial += [(*[rates[0]] * (arms - 1), extreme) for extreme in (min(rates), max(rates))]
+    nulls = [*(_all_at(design, rate) for rate in sorted(common)), *(_at(design, rates) for rates in partial)]
+    return list(dict.fromkeys(nulls))
 
 
 class _Simulator:
@@ -92,6 +108,7 @@ class _Simulator:
             else max(trial.runs, math.ceil(_EXPECTED_REJECTIONS / self.alpha))
         )
         self.thresholds: dict[Cell, float] = {}
+        self.worst_rates: dict[Cell, list[float]] = {}
 
     def _play(
         self, cells: Sequence[Cell], seed: object, runs: int
@@ -103,23 +120,31 @@ class _Simulator:
             raise InputError(f"{runs:,} runs need {size_text(needed)} of memory. About {fits:,} would fit")
         return ((job.cell, tally.per_game) for job, tally in self.runner.play(jobs))
 
-    def _null_statistics(self, designs: Sequence[Cell], family: str) -> Iterator[tuple[Cell, np.ndarray]]:
-        nulls = [
-            null for design in designs for null in _nulls(self.trial, design, midpoints=family == "check")
-        ]
+    def _null_statistics(self, nulls: Sequence[Cell], family: str) -> Iterator[tuple[Cell, np.ndarray]]:
         for cell, games in self._play(nulls, (self.trial.seed, family), self.null_runs):
             yield cell, analysis.largest(analysis.wald(games["counts"]), analysis.null_arms(cell.problem))
 
     def _calibrate(self, cells: Sequence[Cell]) -> None:
+        """The error can peak sharply between two rates, so the grid closes in on the worst one."""
         designs = [design for design in dict.fromkeys(map(_design, cells)) if design not in self.thresholds]
         self.thresholds |= dict.fromkeys(designs, self.trial.test.critical or 0.0)
-        for cell, statistics in (
-            () if self.trial.test.critical else self._null_statistics(designs, "calibration")
-        ):
-            design = _design(cell)
-            self.thresholds[design] = max(
-                self.thresholds[design], analysis.critical_value(statistics, self.alpha)
-            )
+        grids = {design: _common_rates(self.trial, design) for design in designs}
+        needed: dict[Cell, float] = {}  # the threshold that each null needs
+        for _ in range(0 if self.trial.test.critical else 1 + _REFINEMENTS):
+            nulls = [null for design, grid in grids.items() for null in _nulls(self.trial, design, grid)]
+            for null, statistics in self._null_statistics(
+                [n for n in nulls if n not in needed], "calibration"
+            ):
+                needed[null] = analysis.critical_value(statistics, self.alpha)
+                self.thresholds[_design(null)] = max(self.thresholds[_design(null)], needed[null])
+            for design, grid in grids.items():
+                worst = int(np.argmax([needed[_all_at(design, rate)] for rate in grid]))
+                self.worst_rates[design] = [grid[worst]]
+                grids[design] = sorted({*grid, *_midpoints(grid[max(worst - 1, 0) : worst + 2])})
+
+    def checked_nulls(self, design: Cell) -> list[Cell]:
+        grid = _common_rates(self.trial, design)
+        return _nulls(self.trial, design, {*grid, *_midpoints(grid), *self.worst_rates.get(design, [])})
 
     def measure(self, cells: Sequence[Cell]) -> dict[Cell, dict[str, Estimate]]:
         self._calibrate(cells)
@@ -132,9 +157,10 @@ class _Simulator:
 
     def check(self, cells: Sequence[Cell]) -> dict[Cell, Estimate]:
         """The type I error at each null of these cells' designs."""
+        nulls = [null for design in dict.fromkeys(map(_design, cells)) for null in self.checked_nulls(design)]
         return {
-            cell: analysis.mean_of(statistics > self.thresholds[_design(cell)])
-            for cell, statistics in self._null_statistics(list(dict.fromkeys(map(_design, cells))), "check")
+            null: analysis.mean_of(statistics > self.thresholds[_design(null)])
+            for null, statistics in self._null_statistics(nulls, "check")
         }
 
     def search(self, target: float, measured: Mapping[Cell, dict[str, Estimate]]) -> list[Cell]:
@@ -186,6 +212,6 @@ def run_trial(trial: Trial, runner: Runner) -> TrialResult:
     checks = [
         NullCheck(Row.of(null), errors[null])
         for design in designs
-        for null in _nulls(trial, design, midpoints=True)
+        for null in simulator.checked_nulls(design)
     ]
     return TrialResult(trial, [row(cell) for cell in trial.cells], checks, [row(cell) for cell in found])
