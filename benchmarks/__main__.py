@@ -11,7 +11,14 @@ PARTS = {
     part.__name__: part
     for part in (
         *(baseline.simulation, baseline.tables, baseline.workers),
-        *(breadth.sizes, breadth.algorithms, breadth.delays, breadth.commands),
+        *(
+            breadth.sizes,
+            breadth.algorithms,
+            breadth.delays,
+            breadth.commands,
+            breadth.functions,
+            breadth.largest,
+        ),
     )
 }
 

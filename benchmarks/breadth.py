@@ -1,12 +1,15 @@
 """Away from the baseline's cells: other sizes, algorithms, delays and commands."""
 
+import functools
+import itertools
 import os
 import statistics
 import tempfile
 from pathlib import Path
 
+import banditctl
 from benchmarks.large_log import write_log
-from benchmarks.measure import command, heading, line, per_step, sweep
+from benchmarks.measure import command, heading, line, per_step, seconds_of, sweep
 
 ROOT = Path(__file__).parents[1]
 GREEDY = "def score(s, f, alpha, beta):\n    return (s + alpha) / (s + f + alpha + beta)\n"
@@ -132,3 +135,58 @@ def commands() -> None:
         "under 10 s and 2 GB",
         seconds < 10 and peak < 2e9,
     )
+
+
+def functions() -> None:
+    heading("The Python API, warm: a small input, and a large one")
+    game = {"algorithms": ["ts", "wi_pardi"], "arms": 3, "delays": 7, "runs": 1000}
+    design = {"algorithms": "ts_pardi", "rates": [0.3, 0.5], "delays": 9, "runs": 2000}
+    seeds = itertools.count()
+    for size in (3, 300):
+        banditctl.run(game | {"horizons": range(1, size + 1)}, f"results/{size}")
+    calls = {
+        "whittle_index: 50 and 10,000 pulls left": (lambda n: banditctl.whittle_index(2, 3, n), 50, 10_000),
+        "optimal_value: 30 and 600 pulls left": (
+            lambda n: banditctl.optimal_value([2, 0], [1, 1], n),
+            30,
+            600,
+        ),
+        "run: H = 30 and 300": (lambda n: banditctl.run(game | {"horizons": n}, seed=next(seeds)), 30, 300),
+        "plot: 6 and 600 cells": (lambda n: banditctl.plot(f"results/{n}"), 3, 300),
+        "design_trial: 50 and 3,600 patients": (
+            lambda n: banditctl.design_trial(design | {"horizons": n}, seed=next(seeds)),
+            *(50, 3600),
+        ),
+        "recommend ts_pardi: 3 and 1,000 arms": (
+            lambda n: banditctl.recommend("ts_pardi", range(n), [5000] * n, [20] * n),
+            *(3, 1000),
+        ),
+        "recommend ts_pardi: next 10 and 10,000": (
+            lambda n: banditctl.recommend("ts_pardi", [90, 99], [5000, 5000], batch=n),
+            *(10, 10_000),
+        ),
+        "recommend wi_pardi: H = 200 and 10,000": (
+            lambda n: banditctl.recommend("wi_pardi", [next(seeds), 9], [20, 30], [9, 9], horizon=n),
+            *(200, 10_000),
+        ),
+    }
+    for name, (call, small, large) in calls.items():
+        call(small)
+        seconds = [seconds_of(functools.partial(call, size)) for size in (small, large)]
+        line(name, "".join(f"{value:10.3f} s" for value in seconds))
+
+
+def largest() -> None:
+    heading("The largest cells, on all cores")
+    cells = {
+        "bayes, exact, delay 10, H = 200": {
+            "algorithms": "bayes",
+            "delays": 10,
+            "horizons": 200,
+            "method": "exact",
+        },
+        "opt, 2 arms, H = 1,000, 100,000 games": {"algorithms": "opt", "horizons": 1000},
+    }
+    for name, config in cells.items():
+        seconds, peak = sweep(os.cpu_count(), **config)
+        line(name, f"{seconds:.0f} s, {peak / 1e9:.1f} GB", "300 s and 16 GB", seconds < 300 and peak < 16e9)

@@ -74,7 +74,8 @@ def test_an_algorithm_keeps_its_style_and_strangers_differ():
 
 
 @pytest.mark.parametrize(
-    "name", ["=1+1", "@SUM(A1)", r"$\frac$ 5%", "[bold]x[/]", "_under", "../../up", "'quote", "12"]
+    "name",
+    ["=1+1", "@SUM(A1)", r"$\frac$ 5%", "[bold]x[/]", "_under", "../../up", "'quote", "12", "a\u00a0b\u200d"],
 )
 def test_names_stay_text(cache, name):
     config = SMALL | {

@@ -70,7 +70,8 @@ def sweep(
     ):
         say(f"Cells that reached `runs` before the precision of {precision:g}: {short}")
     took = duration(time.monotonic() - started)
-    say(f"Wrote {folder / 'regret.csv'}: {result.games_played:,} new games in {took}.")
+    games = f", with {result.games_played:,} new games" * any(row.runs for row in result.rows)
+    say(f"Wrote {folder / 'regret.csv'} in {took}{games}.")
 
 
 def _dry_run(

@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from banditctl.report.tables import TextTable
 
+_HARMLESS = "\n\u00a0\u202f\u200c\u200d"  # no-break spaces, and the joiners of emoji and some scripts
 _QUIET_SECONDS = 15  # between progress lines, when standard error is not a terminal
 
 
 def printable(text: object) -> str:
     """With control characters spelt out, so that they cannot drive the terminal."""
-    return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in str(text))
+    return "".join(
+        char if char.isprintable() or char in _HARMLESS else repr(char)[1:-1] for char in str(text)
+    )
 
 
 def say(message: object) -> None:

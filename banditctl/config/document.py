@@ -138,6 +138,16 @@ class _Builder:
         return items.pop("<<") | items if isinstance(items.get("<<"), dict) else items
 
 
+def _syntax_fault(error: yaml.MarkedYAMLError) -> str:
+    """With the invisible causes spelt out."""
+    marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
+    for mark in marks:
+        if "\u00a0" in (mark.get_snippet() or ""):
+            return f"line {mark.line + 1}: YAML does not allow a no-break space here; type an ordinary space"
+    problem = "YAML does not allow a tab here; use spaces" if "\\t" in str(error.problem) else error.problem
+    return f"line {marks[0].line + 1}: {problem}"
+
+
 def read_small_file(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
@@ -159,12 +169,7 @@ def read_document(path: Path) -> Document:
             if isinstance(event, yaml.DocumentStartEvent)
         ]
     except yaml.MarkedYAMLError as error:
-        problem = (
-            "YAML does not allow a tab here; use spaces" if "\\t" in str(error.problem) else error.problem
-        )
-        raise InputError(
-            f"{path}, line {error.problem_mark.line + 1 if error.problem_mark else 1}: {problem}"
-        ) from None
+        raise InputError(f"{path}, {_syntax_fault(error)}") from None
     except (yaml.YAMLError, ValueError, OverflowError):
         raise InputError(
             f"{path}: this is not UTF-8 text, nor UTF-16 with a byte-order mark. Save it as UTF-8"

@@ -31,7 +31,7 @@ def with_error(value: float, error: float, most_digits: int) -> str:
     if math.isnan(value):
         return ""
     if not error > 0:
-        return f"{value:.8f}".rstrip("0").rstrip(".") if abs(value) > 5e-9 else "0"
+        return f"{value:z.8f}".removesuffix(".00000000")
     digits = min(max(0, 1 - math.floor(math.log10(error))), most_digits)
     return f"{value:z.{digits}f} ± {max(error, 0.1**digits):.{digits}f}"
 
@@ -62,8 +62,9 @@ def summary(records: list[Record], baseline: str | None) -> TextTable:
         + [f"{record[name]:.4g}".replace("nan", "") for name in quantiles]
         for record in shown[:_SUMMARY_ROWS]
     ]
+    errors = "; ± one standard error" * any(record["runs"] for record in records)
     part = f" Showing {len(rows)} of {len(records):,} cells." if len(rows) < len(records) else ""
-    return TextTable(header, rows, len(names), f"{common(records)}; ± one standard error.{part}")
+    return TextTable(header, rows, len(names), f"{common(records)}{errors}.{part}")
 
 
 def comparison(records: list[Record], baseline: str | None) -> TextTable:
