@@ -81,7 +81,6 @@ def choose_tables(needed: Iterable[Table], memory: int) -> tuple[list[Table], li
     stored, streamed = [], []
     for table in sorted(longest.values(), key=lambda table: (isinstance(table, OptimalTable), table.nbytes)):
         if isinstance(table, OptimalTable) and table.nbytes > min(room, memory) and not store.find(table):
-            _check_table(table, memory, room)
             streamed.append(table)
         else:  # those that do not fit together take turns in the cache
             stored.append(table)
