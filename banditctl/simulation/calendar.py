@@ -29,6 +29,7 @@ class _Laws(NamedTuple):
     guides: np.ndarray  # [law, the draw's leading bits]: the least lag
     losses: np.ndarray  # [law], in units of 2^−_LOSS_BITS
     batches: np.ndarray  # [law]
+    any_lost: bool
 
 
 def _tabulate(delay: Delay, arms: int, horizon: int) -> _Laws:
@@ -47,6 +48,7 @@ def _tabulate(delay: Delay, arms: int, horizon: int) -> _Laws:
         (least + _UNSURE * (most > least)).astype(_U32),
         np.array([round(law.lost * 2**_LOSS_BITS) for law in distinct], _U32),
         np.array([law.batch for law in distinct], _U32),
+        any(law.lost for law in distinct),
     )
 
 
@@ -68,12 +70,13 @@ def _draw_lags(
         bits = draw(keys[game], counter(_DELAY, 0, t))
         lags[game] = (bits >> _U64(32)) * _U64(_U32(cells)) >> _U64(32)
         numbers[game], loss_draws[game] = 0, bits & _U64((1 << _LOSS_BITS) - 1)
-    if waits.size > 1:
+    if waits.size > 1:  # short loops, because one that mixes arithmetic with look-ups runs slowly
         for game in range(events.size):
-            numbers[game] = laws.numbers[
-                _U32((events[game] >= plane) * (laws.numbers.size >> 1) + arms[game])
-            ]
-            lags[game] += numbers[game] * cells
+            numbers[game] = (events[game] >= plane) * (laws.numbers.size >> 1) + arms[game]
+        for game in range(events.size):
+            numbers[game] = laws.numbers[numbers[game]]
+        for game in range(events.size):
+            lags[game] += numbers[game] * _U32(cells)
     for game in range(events.size):
         lag = guides[lags[game]]
         if lag >= _UNSURE:
@@ -81,7 +84,7 @@ def _draw_lags(
             while level >= laws.cdfs[numbers[game], lag]:
                 lag = _U32(lag + 1)
         lags[game] = lag + waits[numbers[game]]
-    if waits.size > 1 or laws.losses[0]:
+    if laws.any_lost:
         for game in range(events.size):
             lost = loss_draws[game] < laws.losses[numbers[game]]
             events[game] += lost * (LOST - (events[game] >= plane)) * plane
