@@ -1,20 +1,45 @@
-"""From scores to arms."""
+"""From scores to arms.
+
+Scores in single precision tie when they are equal. Those in double tie when they differ by rounding alone.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from banditctl.model.jit import inline, kernel
+from banditctl.model.jit import anywhere, inline, kernel
 from banditctl.model.streams import Purpose, counter, draw
 
 TILE = 512
-TIE = 1e-12  # values in double precision that are closer than this differ by rounding alone
+TIE = 1e-12  # for the values of whole games: those that are closer than this differ by rounding alone
+_RELATIVE_TIE = 2.0**-44
 _TIE_BREAK = int(Purpose.TIE)
 
 
 class Scores(NamedTuple):
     values: np.ndarray  # [arm, game]
     random_ties: np.ndarray | bool  # for all games or for each; otherwise the first arm wins a tie
+
+
+@anywhere
+def _least_tied(best: np.ndarray) -> np.ndarray:
+    return np.minimum(best * (1 - _RELATIVE_TIE), best * (1 + _RELATIVE_TIE))
+
+
+@inline
+def _level_near_ties(values: np.ndarray, start: int, best: np.ndarray) -> None:
+    """Lower each game's best scores to the least that ties with them."""
+    best[:] = -np.inf
+    for arm in range(values.shape[0]):
+        row = values[arm, start:]
+        for game in range(best.size):
+            best[game] = row[game] if row[game] > best[game] else best[game]
+    for game in range(best.size):
+        best[game] = _least_tied(best[game])
+    for arm in range(values.shape[0]):
+        row = values[arm, start:]
+        for game in range(best.size):
+            row[game] = best[game] if row[game] > best[game] else row[game]
 
 
 @inline
@@ -25,10 +50,13 @@ def choose_tile(
     keys: np.ndarray,
     t: int,
     chosen: np.ndarray,
-    work: np.ndarray,
+    best: np.ndarray,
+    ties: np.ndarray,
 ) -> bool:
     """Fill `chosen`, of at most TILE games, from `values[:, start:]`. False if a score is NaN."""
-    best, ties, valid = work[0].view(np.float32), work[1], True
+    if values.itemsize == 8:
+        _level_near_ties(values, start, best[: chosen.size])
+    valid = True
     for game in range(chosen.size):
         best[game], ties[game], chosen[game] = -np.inf, 0, 0
     for arm in range(values.shape[0]):
@@ -56,26 +84,38 @@ def choose_tile(
     return valid
 
 
+def tile_scratch(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The last two arguments of `choose_tile`."""
+    return np.empty(TILE, values.dtype), np.empty(TILE, np.int32)
+
+
 @kernel
 def _fill_choices(
-    values: np.ndarray, random: np.ndarray, keys: np.ndarray, t: int, arms: np.ndarray, work: np.ndarray
+    values: np.ndarray,
+    random: np.ndarray,
+    keys: np.ndarray,
+    t: int,
+    arms: np.ndarray,
+    best: np.ndarray,
+    ties: np.ndarray,
 ) -> bool:
     valid = True
     for start in range(0, arms.size, TILE):
-        valid &= choose_tile(values, start, random[start:], keys[start:], t, arms[start : start + TILE], work)
+        chosen = arms[start : start + TILE]
+        valid &= choose_tile(values, start, random[start:], keys[start:], t, chosen, best, ties)
     return valid
 
 
 def choose(scores: Scores, keys: np.ndarray, t: int) -> np.ndarray | None:
     """Each game's best arm, or None if a score is NaN."""
     arms, random = np.empty(keys.size, np.int32), np.full(keys.size, scores.random_ties)
-    return (
-        arms if _fill_choices(scores.values, random, keys, t, arms, np.empty((2, TILE), np.int32)) else None
-    )
+    valid = _fill_choices(scores.values, random, keys, t, arms, *tile_scratch(scores.values))
+    return arms if valid else None
 
 
 def chances(scores: Scores) -> np.ndarray:
     """[arm, game]: the probability that `choose` picks the arm."""
-    tied = scores.values == scores.values.max(axis=0)
+    best = scores.values.max(axis=0)
+    tied = scores.values >= (_least_tied(best) if best.itemsize == 8 else best)
     tied &= scores.random_ties | (np.cumsum(tied, axis=0, dtype=np.int16) == 1)
     return tied / tied.sum(axis=0)

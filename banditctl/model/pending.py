@@ -8,7 +8,7 @@ With posterior Beta(a, b) and u pulls pending, the number δ of successes among 
 import numpy as np
 
 from banditctl.model.jit import inline, kernel
-from banditctl.model.simd import LANES, last_lane, products, ramp, store
+from banditctl.model.simd import LANES, last_lane, products, ramp, reverse, store
 
 SLACK = LANES + 1  # the room that `fill_weights` needs beyond u
 # Weights below this share of the central one cannot change a sum of that precision.
@@ -20,11 +20,11 @@ NEGLIGIBLE_IN_SINGLE = 2.0**-28
 def fill_weights(a: float, b: float, u: int, negligible: float, weights: np.ndarray) -> tuple[int, int]:
     """Write numbers proportional to P(δ) to `weights[δ]`, and return the range of δ that matters.
 
-    A long walk goes outwards from the mean, so nothing overflows however large u is. Read the weights
-    in a later pass: a vector load waits for any recent store that it overlaps.
+    A long walk goes outwards from near the mean, so nothing overflows however large u is. Read the
+    weights in a later pass: a vector load waits for any recent store that it overlaps.
     """
     is_short = u < 2 * LANES
-    low = high = 0 if is_short else int(u * a / (a + b) + 0.5)
+    low = high = 0 if is_short else int(u * a / (a + b)) // LANES * LANES
     weights[np.uint64(low)] = weight = 1.0
     while high < u and (is_short or weight > negligible):
         delta = ramp(weights, high)
@@ -33,9 +33,10 @@ def fill_weights(a: float, b: float, u: int, negligible: float, weights: np.ndar
         high, weight = min(high + LANES, u), last_lane(chunk)
     weight = 1.0
     while low > 0 and weight > negligible:
-        weight *= low * (b + (u - low)) / ((u - low + 1) * (a + (low - 1)))
-        low -= 1
-        weights[np.uint64(low)] = weight
+        delta = low - ramp(weights, 0)
+        chunk = products(delta * (u - delta + b) / ((u + 1 - delta) * (delta - 1 + a))) * weight
+        low, weight = low - LANES, last_lane(chunk)
+        store(weights, low, LANES, reverse(chunk))
     return low, high + 1
 
 

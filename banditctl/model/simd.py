@@ -114,12 +114,8 @@ def prefetch(typing: Any, array: Any, start: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         place = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
-        operands = [
-            builder.bitcast(place, cgutils.voidptr_t),
-            _INT(0),
-            _INT(3),
-            _INT(1),
-        ]  # to read; keep; data
+        to_read, keep_close, as_data = _INT(0), _INT(3), _INT(1)
+        operands = [builder.bitcast(place, cgutils.voidptr_t), to_read, keep_close, as_data]
         kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
         builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands)
 
@@ -157,6 +153,14 @@ def last_lane(typing: Any, vector: Any) -> Any:
         return builder.extract_element(arguments[0], _INT(LANES - 1))
 
     return vector.dtype(vector), emit
+
+
+@intrinsic
+def reverse(typing: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _shuffle(builder, arguments[0], list(reversed(range(LANES))))
+
+    return vector(vector), emit
 
 
 @intrinsic

@@ -17,6 +17,8 @@ class Formula:
     `s`, `f`, `pending` and `keys` (a random key for each entry) are flat arrays, and `t` is the time.
     """
 
+    precision: type[np.floating] = np.float32  # in which scores are compared. Enough for those near 0 to 1
+
     def __init__(self, score: Score, prior: Prior, horizon: int, parameters: Mapping[str, Any]) -> None:
         self.score = score
         self.declared = frozenset(inspect.signature(score).parameters)

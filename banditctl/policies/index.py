@@ -18,7 +18,7 @@ from banditctl.model.state import FAILURES, LOST, PULLS, SUCCESSES, State
 from banditctl.model.streams import Purpose, arm_keys
 from banditctl.policies import pardi
 from banditctl.policies.formula import Formula
-from banditctl.policies.lookup import largest_pending, look_up, look_up_best
+from banditctl.policies.lookup import ScoreTable, largest_pending, look_up, look_up_best
 from banditctl.policies.policy import Policy
 
 _KEPT_ENTRIES = 1 << 24  # scores that a policy keeps for later batches of games
@@ -52,7 +52,8 @@ class IndexPolicy(Policy):
             self.groups.append((formula, slice(arms[0], arms[-1] + 1)))
         self._kept: dict[tuple[Formula, int], np.ndarray] = {}
         self._kept_entries = 0
-        self._table = np.empty(0, np.float32)
+        self._precision = formulas[0].precision
+        self._buffer = np.empty(0, self._precision)
 
     def _most_pending(self, state: State) -> int:
         if not self.beliefs:
@@ -68,7 +69,7 @@ class IndexPolicy(Policy):
         return super().choose(state)
 
     def scores(self, state: State) -> Scores:
-        values, most_pending = np.empty((state.arms, state.games), np.float32), self._most_pending(state)
+        values, most_pending = np.empty((state.arms, state.games), self._precision), self._most_pending(state)
         for formula, arms in self.groups:
             if self._table_is_cheaper(formula, state, arms, most_pending):
                 look_up(state, arms, self._tabulate(formula, state.t, arms, most_pending), values)
@@ -88,23 +89,22 @@ class IndexPolicy(Policy):
         terms = state.games * (arms.stop - arms.start) * (1 + most_pending / state.arms)
         return calls + _LEVEL_COST * states * most_pending < terms
 
-    def _tabulate(self, formula: Formula, t: int, arms: slice, most_pending: int) -> np.ndarray:
+    def _tabulate(self, formula: Formula, t: int, arms: slice, most_pending: int) -> ScoreTable:
         states = math.comb(t + 2, 2)
         base = self._kept.get((formula, t))
         if base is None:
             s, f = _triangle_states(1 << t.bit_length())
-            base = np.asarray(
-                formula(s=s[:states], f=f[:states], t=t), np.float64 if self.beliefs else np.float32
-            )
+            base = formula(s=s[:states], f=f[:states], t=t)
+            base = np.asarray(base, np.float64 if self.beliefs else self._precision)
             if self._kept_entries + states <= _KEPT_ENTRIES:
                 self._kept[formula, t] = base
                 self._kept_entries += states
         if not self.beliefs:
-            return base[None]
-        entries = (states + LANES) * (most_pending + 1)
-        if self._table.size < entries:
-            self._table = np.empty(2 * entries, np.float32)
-        table = self._table[:entries].reshape(most_pending + 1, -1)
+            return ScoreTable(base)
+        entries = states * (most_pending + 1) + LANES
+        if self._buffer.size < entries:
+            self._buffer = np.empty(2 * entries, self._precision)
+        table = ScoreTable(self._buffer, most_pending + 1)
         pardi.tabulate(base, t, self.beliefs[arms.start], table)
         return table
 

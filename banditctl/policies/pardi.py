@@ -17,6 +17,7 @@ from banditctl.model.pending import NEGLIGIBLE_IN_DOUBLE, NEGLIGIBLE_IN_SINGLE, 
 from banditctl.model.problem import Prior
 from banditctl.model.simd import LANES, count_up, load, ramp, store, total
 from banditctl.model.streams import GOLDEN
+from banditctl.policies.lookup import ScoreTable
 
 _TERMS_AT_ONCE = 1 << 15
 
@@ -95,30 +96,26 @@ def average(
 
 @kernel
 def _fill_levels(
-    base: np.ndarray, t: int, alpha: float, beta: float, table: np.ndarray, row: np.ndarray
+    base: np.ndarray, t: int, alpha: float, beta: float, levels: int, table: np.ndarray, row: np.ndarray
 ) -> None:
     """T[u](s, f) = p·T[u − 1](s + 1, f) + (1 − p)·T[u − 1](s, f + 1), for one total s + f + u at a time."""
-    for pulls in range(t + 1):  # a row's last vector spills into the next row, which is written later
+    for pulls in range(t + 1):  # a level's last vector spills into the next level, which is written later
+        place = levels * triangle(pulls)
         for s in range(0, pulls + 1, LANES):
             scores = load(base, triangle(pulls) + s, pulls + 1 - s)
             store(row, s, LANES, scores)
-            store(table[0], triangle(pulls) + s, LANES, scores)
-        for u in range(1, min(pulls + 1, table.shape[0])):
-            n, level = pulls - u, table[u]
+            store(table, place + s, LANES, scores)
+        for u in range(1, min(pulls + 1, levels)):
+            n, place = pulls - u, place + pulls + 1
             scale = 1 / (alpha + beta + n)
             for s in range(0, n + 1, LANES):
                 successes = ramp(row, s)
-                scores = (
-                    (successes + alpha) * load(row, s + 1, LANES)
-                    + (n - successes + beta) * load(row, s, LANES)
-                ) * scale
+                win, lose = load(row, s + 1, LANES), load(row, s, LANES)
+                scores = ((successes + alpha) * win + (n - successes + beta) * lose) * scale
                 store(row, s, LANES, scores)
-                store(level, triangle(n) + s, LANES, scores)
+                store(table, place + s, LANES, scores)
 
 
-def tabulate(base: np.ndarray, t: int, belief: Prior, table: np.ndarray) -> None:
-    """Fill `table[u, triangle(s + f) + s]` for s + f + u ≤ t, from X in the same order.
-
-    The rows of `table` need LANES entries to spare.
-    """
-    _fill_levels(base, t, *belief, table, np.zeros(t + 2 * LANES))
+def tabulate(base: np.ndarray, t: int, belief: Prior, table: ScoreTable) -> None:
+    """Fill the table for s + f + u ≤ t, from X with nothing pending. It needs LANES entries to spare."""
+    _fill_levels(base, t, *belief, table.levels, table.values, np.zeros(t + 2 * LANES))

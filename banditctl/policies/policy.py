@@ -14,7 +14,7 @@ class Policy(ABC):
 
     @abstractmethod
     def scores(self, state: State) -> Scores:
-        """A single-precision score for each arm of each game. The highest is pulled."""
+        """A score for each arm of each game. The highest is pulled."""
 
     def choose(self, state: State) -> np.ndarray:
         scores = self.scores(state)

@@ -11,6 +11,7 @@ import numpy as np
 
 from banditctl.model.delays import Delay
 from banditctl.model.jit import inline, kernel
+from banditctl.model.simd import prefetch
 from banditctl.model.state import LOST
 from banditctl.model.streams import Purpose, counter, draw
 
@@ -119,6 +120,7 @@ def _file(
                 end = _U32(free[spare] + 1)
             pool[end] = tile[game]
             ends[lag] = end + 1
+            prefetch(pool, end + 32)
     return spare
 
 

@@ -67,7 +67,7 @@ class Job:
         if algorithm.base == "opt":
             games = 250_000
         elif is_tabled and algorithm.form == "pardi":
-            games = min(50_000 if self.cell.delay.constant is None else 100_000, 500_000 // arms)
+            games = min(100_000, 500_000 // arms)
         elif is_tabled and not algorithm.form:
             games = min(62_500, 250_000 // arms)
         else:
