@@ -26,7 +26,7 @@ CATALOGUE = {
     "greedy": Entry(greedy.score),
     "epsilon_greedy": Entry(greedy.score, {"epsilon": 0.1}),
     "ucb1": Entry(ucb1.score, {"c": 1.0}, frequentist=True, nanoseconds=6),
-    "kl_ucb": Entry(kl_ucb.score, {"c": 1.0}, frequentist=True, nanoseconds=150),
+    "kl_ucb": Entry(kl_ucb.score, {"c": 1.0}, frequentist=True, nanoseconds=40),
     "bayes_ucb": Entry(bayes_ucb.score, nanoseconds=1500),
     "gittins": Entry(gittins.score, {"gamma": 0.99}, GittinsTable, nanoseconds=4),
     "opt": Entry(defaults={"gamma": 1.0}),

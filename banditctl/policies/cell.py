@@ -133,5 +133,5 @@ def _index_policy(cell: Cell, expected_games: int, stored_indices: bool) -> Poli
         formulas, beliefs if algorithm.form == "pardi" else None, not cell.paper, expected_games
     )
     if algorithm.form == "qpmd":
-        return Queued(policy)
+        return Queued(policy, cell.horizon)
     return WarmStart(policy) if entry.frequentist else policy

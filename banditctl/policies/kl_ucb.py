@@ -1,38 +1,21 @@
 """KL-UCB (Garivier and Cappé, 2011): the largest q with n·KL(m, q) ≤ c·ln t."""
 
-import math
-
 import numpy as np
 
-from banditctl.model.jit import inline, kernel
-
-
-@inline
-def _upper_bound(mean: float, level: float) -> float:
-    """Newton's method in x = −ln(1 − q). KL is convex in x, so it descends from any upper bound."""
-    entropy = -(1 - mean) * math.log1p(-mean) - (mean * math.log(mean) if mean else 0.0)
-    x, pinsker = (level + entropy) / (1 - mean), mean + math.sqrt(level / 2)
-    if pinsker < 1:
-        x = min(x, -math.log1p(-pinsker))
-    step = 1.0
-    while step > 1e-7 * x:
-        q = -math.expm1(-x)
-        step = ((1 - mean) * x - mean * math.log(q) - entropy - level) / (1 - mean / q)
-        x -= step
-    return -math.expm1(-x)
-
-
-@kernel
-def _fill(s: np.ndarray, f: np.ndarray, out: np.ndarray) -> None:
-    for i in range(out.size):  # `out` comes in holding c·ln t
-        n = s[i] + f[i]
-        if n == 0:
-            out[i] = np.inf
-        else:
-            out[i] = _upper_bound(s[i] / n, out[i] / n) if f[i] and out[i] else s[i] / n
+_NEWTON_STEPS = 4  # a fixed number, so that a score does not depend on those computed with it
+_TINY = 1e-300
 
 
 def score(s: np.ndarray, f: np.ndarray, t: int, c: float) -> np.ndarray:
-    out = np.full(s.size, c * np.log(np.maximum(t, 1)))
-    _fill(s, f, out)
-    return out
+    """Newton's method in r = 1 − q. KL is convex, so it closes in from the tightest of four bounds."""
+    n = s + f
+    with np.errstate(all="ignore"):
+        mean, miss, level = s / n, f / n, c * np.log(np.maximum(t, 1)) / n
+        target = level - mean * np.log(mean + _TINY) - miss * np.log(miss + _TINY)
+        target = np.minimum(target, 50 * miss)  # beyond this, q rounds to 1
+        gap = np.minimum(np.sqrt(level * np.minimum(2 * miss, 0.5)), level + np.sqrt(level * (level + 2 * mean)))
+        r = np.maximum(miss - gap, np.exp(-target / miss))
+        for _ in range(_NEWTON_STEPS):
+            q = 1 - r
+            r -= (target + mean * np.log(q) + miss * np.log(r)) * r * q / (miss - r)
+    return np.where(n == 0, np.inf, np.where((f > 0) & (level > 0), 1 - r, mean))

@@ -1,52 +1,100 @@
 """QPM-D (Joulani, György and Szepesvári, 2013): run a no-delay policy on queued outcomes.
 
-Outcomes that arrive wait in a queue for their arm. The base policy takes one from the queue of the arm
-that it wants, and chooses again, until that queue is empty. That arm is then pulled. Here the outcome is
-taken at random from the queue. That has the law of taking the oldest, unless delays depend on outcomes.
+Outcomes that arrive join a queue for their arm; those that arrive together join in random order. The base
+policy is fed the oldest outcome of the arm that it wants, and chooses again, until that queue is empty.
+That arm is then pulled.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from banditctl.model.choice import Scores, choose
+from banditctl.model.jit import kernel
 from banditctl.model.state import FAILURES, SUCCESSES, State
-from banditctl.model.streams import GOLDEN, Purpose, arm_keys, uniforms
+from banditctl.model.streams import GOLDEN, Purpose, arm_keys, counter, draw
 from banditctl.policies.index import IndexPolicy
 from banditctl.policies.policy import Policy
 
+_U64 = np.uint64
+_QUEUE = int(Purpose.QUEUE)
+
+
+class _Queues(NamedTuple):
+    outcomes: np.ndarray  # [n // 8, arm, game]: bit n % 8 is the arm's n-th outcome to arrive
+    joined: np.ndarray  # [outcome, arm, game]: how many have arrived
+    fed: np.ndarray  # the same, for those that the base policy has seen
+    wanted: np.ndarray  # [game]: its next arm
+
+
+@kernel
+def _join(counts: np.ndarray, keys: np.ndarray, queues: _Queues, games: np.ndarray) -> None:
+    """Queue the outcomes that are new in `counts`. `games` is scratch."""
+    for arm in range(counts.shape[1]):
+        s, f = counts[SUCCESSES, arm], counts[FAILURES, arm]
+        joined_s, joined_f = queues.joined[SUCCESSES, arm], queues.joined[FAILURES, arm]
+        found = _U64(0)
+        for game in range(keys.size):  # listed first, which spares a branch that cannot be predicted
+            games[found] = game
+            found += _U64(s[game] + f[game] > joined_s[game] + joined_f[game])
+        for game in games[:found]:
+            wins, known = s[game] - joined_s[game], s[game] + f[game]
+            for n in range(joined_s[game] + joined_f[game], known):
+                bits = draw(keys[game], counter(_QUEUE, arm, n)) >> _U64(32) if known - n > 1 else _U64(0)
+                success = np.int64(bits) * (known - n) >> 32 < wins
+                queues.outcomes[_U64(n >> 3), arm, game] |= success << (n & 7)
+                wins -= success
+            joined_s[game], joined_f[game] = s[game], f[game]
+
+
+@kernel
+def _feed(games: np.ndarray, queues: _Queues) -> int:
+    """Feed each game one outcome, if one is waiting. Those games move to the front, and are counted."""
+    outcomes, joined, fed, wanted = queues
+    ready = 0
+    for game in games:
+        arm, games[_U64(ready)] = _U64(wanted[game]), game
+        seen = fed[SUCCESSES, arm, game] + fed[FAILURES, arm, game]
+        ready += seen < joined[SUCCESSES, arm, game] + joined[FAILURES, arm, game]
+    for game in games[:ready]:
+        arm = _U64(wanted[game])
+        n = fed[SUCCESSES, arm, game] + fed[FAILURES, arm, game]
+        success = outcomes[_U64(n >> 3), arm, game] >> (n & 7) & 1
+        fed[SUCCESSES, arm, game] += success
+        fed[FAILURES, arm, game] += 1 - success
+    return ready
+
 
 class Queued(Policy):
-    def __init__(self, base: IndexPolicy) -> None:
-        self.base = base
+    def __init__(self, base: IndexPolicy, horizon: int) -> None:
+        self.base, self.horizon = base, horizon
 
-    def _base_choice(self, fed: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The base policy's next arm, and a key for that moment. Each game has its own clock."""
-        t = fed.sum(axis=(0, 1))
-        keys = keys + t.astype(np.uint64) * GOLDEN
+    def _base_choice(self, fed: np.ndarray, keys: np.ndarray) -> np.ndarray:
+        """Each game has its own clock: the number of outcomes fed."""
+        t = fed.sum(axis=(0, 1), dtype=np.uint32)
+        keys = keys + t * GOLDEN
         values = np.empty(fed.shape[1:], np.float32)
         for formula, arms in self.base.groups:
-            draws = arm_keys(keys, Purpose.SCORE, 0, range(arms.start, arms.stop))
+            numbers = range(arms.start, arms.stop)
             s, f = fed[SUCCESSES, arms].ravel(), fed[FAILURES, arms].ravel()
-            values[arms].ravel()[:] = formula(s=s, f=f, t=np.tile(t, len(draws)), keys=draws.ravel())
+            draws = arm_keys(keys, Purpose.SCORE, 0, numbers).ravel() if formula.is_random else None
+            values[arms].ravel()[:] = formula(s=s, f=f, t=np.tile(t, len(numbers)), keys=draws)
         wanted = choose(Scores(values, self.base.random_ties), keys, 0)
         assert wanted is not None, "only built-in formulas are queued"
-        return wanted, keys
+        return wanted
+
+    def choose(self, state: State) -> np.ndarray:
+        if "queues" not in state.memory:
+            outcomes = np.zeros((self.horizon // 8 + 1, state.arms, state.games), np.uint8)
+            joined, fed = np.zeros((2, 2, state.arms, state.games), state.counts.dtype)
+            state.memory["queues"] = _Queues(outcomes, joined, fed, self._base_choice(fed, state.keys))
+        queues, games = state.memory["queues"], np.arange(state.games, dtype=np.uint32)
+        _join(state.counts, state.keys, queues, np.empty_like(games))
+        while ready := _feed(games, queues):
+            games = games[:ready]
+            queues.wanted[games] = self._base_choice(queues.fed.take(games, axis=2), state.keys.take(games))
+        return queues.wanted
 
     def scores(self, state: State) -> Scores:
-        if "queued" not in state.memory:
-            fed = np.zeros((2, state.arms, state.games), state.counts.dtype)
-            state.memory["queued"] = fed, *self._base_choice(fed, state.keys)
-        fed, wanted, keys = state.memory["queued"]
-        arrived, flat_fed = state.counts[:2].reshape(2, -1), fed.reshape(2, -1)
-        games = np.arange(state.games)
-        while True:
-            slots = wanted[games] * state.games + games
-            queued = arrived.take(slots, axis=1) - flat_fed.take(slots, axis=1)
-            ready = np.flatnonzero(queued[FAILURES] | queued[SUCCESSES])
-            if not ready.size:
-                return Scores(
-                    (np.arange(state.arms)[:, None] == wanted).astype(np.float32), random_ties=False
-                )
-            games, queued = games[ready], queued.take(ready, axis=1)
-            success = uniforms(keys[games], Purpose.QUEUE, 0)[0] * queued.sum(axis=0) < queued[SUCCESSES]
-            fed.ravel()[success * flat_fed.shape[1] + slots[ready]] += 1
-            wanted[games], keys[games] = self._base_choice(fed.take(games, axis=2), state.keys[games])
+        chosen = np.arange(state.arms)[:, None] == self.choose(state)
+        return Scores(chosen.astype(np.float32), random_ties=False)

@@ -42,7 +42,8 @@ class Job:
 
     @property
     def bytes_per_game(self) -> int:
-        return int(48 + 32 * self.cell.problem.arms + 8 * self._pending_pulls)
+        queue = 16 + self.cell.horizon // 8 if self.cell.algorithm.form == "qpmd" else 0
+        return int(48 + (32 + queue) * self.cell.problem.arms + 8 * self._pending_pulls)
 
     @property
     def kept_bytes_per_game(self) -> int:
@@ -83,7 +84,7 @@ class Job:
         if algorithm.base == "opt":
             scoring = (4 * arms**3 + arms * (1 + pending / 6) ** arms * 0.2) * (0.3 + cell.horizon / 200)
         elif algorithm.form == "qpmd":
-            scoring = 60 + arms * (score + 10)
+            scoring = 30 + arms * (score + 5)
         elif algorithm.entry.score and not algorithm.draws_scores and cell.horizon <= _TABLED_HORIZON:
             scoring = arms * 0.8 + (pending * cell.horizon / 3000 + arms * 0.5 if algorithm.form else 0)
         else:
