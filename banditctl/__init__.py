@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Any
 from banditctl.errors import BanditctlError, InputError
 
 if TYPE_CHECKING:
-    from banditctl.api import design_trial, optimal_value, plot, precompute, recommend, run, whittle_index
+    from banditctl.api import (
+        design_trial,
+        optimal_value,
+        plot,
+        precompute,
+        read_counts,
+        recommend,
+        run,
+        whittle_index,
+    )
 
 __version__ = "0.1.0"
 __all__ = [
@@ -15,6 +24,7 @@ __all__ = [
     "optimal_value",
     "plot",
     "precompute",
+    "read_counts",
     "recommend",
     "run",
     "whittle_index",

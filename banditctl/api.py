@@ -11,6 +11,7 @@ from banditctl.config.document import Document
 from banditctl.config.load import Source, load_requests, load_sweep, load_trial
 from banditctl.config.schema import validate
 from banditctl.errors import InputError
+from banditctl.policies.formula import Score
 from banditctl.report import sweep_files, trial_files
 from banditctl.report.folder import OutputFolder
 from banditctl.simulation import exact
@@ -25,25 +26,23 @@ from banditctl.trial.run import TrialResult, run_trial
 
 if TYPE_CHECKING:
     from banditctl.live.advice import Recommendation
+    from banditctl.logs.counts import LogCounts
 
-Folder = str | os.PathLike[str]
+Location = str | os.PathLike[str]
+Whole = int | str  # such as 1000 or "1e6"
 Shapes = str | Sequence[float]  # "Beta(3,7)" or (3, 7)
 
 
-class RunOptions(TypedDict, total=False):
-    runs: int | str | None  # these two replace the config's
-    seed: int | str | None
+class Machine(TypedDict, total=False):
+    """Where and how games are played. None of this changes a result."""
+
     workers: int | None
     memory: str | None  # such as "12GB"
     scheduler: str | None  # the address of a Dask scheduler
     progress: Progress | None
 
 
-def _overrides(options: RunOptions) -> dict[str, Any]:
-    return {"runs": options.pop("runs", None), "seed": options.pop("seed", None)}
-
-
-def _checked(out: Folder | None, names: Sequence[str]) -> OutputFolder | None:
+def _checked(out: Location | None, names: Sequence[str]) -> OutputFolder | None:
     if out is None:
         return None
     folder = OutputFolder(Path(out))
@@ -51,10 +50,17 @@ def _checked(out: Folder | None, names: Sequence[str]) -> OutputFolder | None:
     return folder
 
 
-def run(config: Source, out: Folder | None = None, **options: Unpack[RunOptions]) -> SweepResult:
+def run(
+    config: Source,
+    out: Location | None = None,
+    *,
+    runs: Whole | None = None,
+    seed: Whole | None = None,
+    **machine: Unpack[Machine],
+) -> SweepResult:
     """Run a sweep, from a YAML file or a dict with the same keys. With `out`, also write its files."""
-    started, sweep = time.perf_counter(), load_sweep(config, **_overrides(options))
-    with Runner(**options) as runner:  # type: ignore[misc]
+    started, sweep = time.perf_counter(), load_sweep(config, runs=runs, seed=seed)
+    with Runner(**machine) as runner:
         folder = _checked(out, sweep_files.NAMES)
         result = run_sweep(sweep, runner)
     if folder:
@@ -62,10 +68,17 @@ def run(config: Source, out: Folder | None = None, **options: Unpack[RunOptions]
     return result
 
 
-def design_trial(config: Source, out: Folder | None = None, **options: Unpack[RunOptions]) -> TrialResult:
+def design_trial(
+    config: Source,
+    out: Location | None = None,
+    *,
+    runs: Whole | None = None,
+    seed: Whole | None = None,
+    **machine: Unpack[Machine],
+) -> TrialResult:
     """The operating characteristics of a trial's designs. With `out`, also write its CSVs and report."""
-    started, trial = time.perf_counter(), load_trial(config, **_overrides(options))
-    with Runner(**options) as runner:  # type: ignore[misc]
+    started, trial = time.perf_counter(), load_trial(config, runs=runs, seed=seed)
+    with Runner(**machine) as runner:
         folder = _checked(out, trial_files.NAMES)
         result = run_trial(trial, runner)
     if folder:
@@ -91,7 +104,7 @@ def precompute(
     return stored, streamed
 
 
-def plot(folder: Folder) -> list[Path]:
+def plot(folder: Location) -> list[Path]:
     """Draw a results folder, and return the files written."""
     from banditctl.report.plot import plot_folder  # it imports matplotlib, which is slow
 
@@ -103,34 +116,31 @@ def _arguments(schema: Any, **arguments: Any) -> Any:
 
 
 def recommend(
-    algorithm: str | Mapping[str, Any],
+    algorithm: str | Score | Mapping[str, Any],
     successes: Sequence[int],
     failures: Sequence[int],
     pending: Sequence[int] | None = None,
     *,
     names: Sequence[str] | None = None,
     prior: Shapes | Sequence[Shapes] | None = None,
-    horizon: int | str | None = None,
-    batch: int | str = 1,
+    horizon: Whole | None = None,
+    batch: Whole = 1,
     floor: float | str = 0.0,
-    seed: int | str | None = None,
+    seed: Whole | None = None,
 ) -> "Recommendation":
     """The next `batch` arms of an experiment. `algorithm` is as in a config."""
     from banditctl.live.advice import advise  # it imports SciPy, which is slow
 
-    counts = {"successes": successes, "failures": failures, "pending": pending, "names": names}
-    return advise(
-        _arguments(
-            LiveConfig,
-            algorithm=algorithm,
-            **counts,
-            prior=prior,
-            horizon=horizon,
-            batch=batch,
-            floor=floor,
-            seed=seed,
-        )
-    )
+    arms = {"successes": successes, "failures": failures, "pending": pending, "names": names, "prior": prior}
+    request = {"algorithm": algorithm, "horizon": horizon, "batch": batch, "floor": floor, "seed": seed}
+    return advise(_arguments(LiveConfig, **arms, **request))
+
+
+def read_counts(log: Location, **options: Any) -> "LogCounts":
+    """Each arm's successes, failures and pending pulls in a log. See `logs.counts` for the options."""
+    from banditctl.logs import counts  # it imports Polars, which is slow
+
+    return counts.read_counts(log, **options)
 
 
 def whittle_index(

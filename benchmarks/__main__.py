@@ -7,20 +7,9 @@ import tempfile
 
 from benchmarks import baseline, breadth, measure
 
-PARTS = {
-    part.__name__: part
-    for part in (
-        *(baseline.simulation, baseline.tables, baseline.workers),
-        *(
-            breadth.sizes,
-            breadth.algorithms,
-            breadth.delays,
-            breadth.commands,
-            breadth.functions,
-            breadth.largest,
-        ),
-    )
-}
+AGAINST_PEERS = baseline.simulation, baseline.tables, baseline.workers
+ELSEWHERE = breadth.sizes, breadth.algorithms, breadth.delays, breadth.commands, breadth.functions
+PARTS = {part.__name__: part for part in (*AGAINST_PEERS, *ELSEWHERE, breadth.largest)}
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"There is no part {min(unknown)}. Choose from {', '.join(PARTS)}")

@@ -6,9 +6,9 @@ import numpy as np
 
 import banditctl
 from banditctl.model.problem import UNIFORM
+from banditctl.tables.indices import WhittleTable
 from banditctl.tables.optimal import OptimalTable
 from banditctl.tables.store import open_table
-from banditctl.tables.whittle import WhittleTable
 from benchmarks.measure import command, config_file, heading, line, per_step, seconds_of, sweep, timed
 from tests.oracle import whittle as bisected_index
 

@@ -7,8 +7,8 @@ import pytest
 from helpers import assert_agree, cell, row, rows
 
 from banditctl.model.state import LOST, PULLS, SUCCESSES
+from banditctl.policies.build import build_policy
 from banditctl.policies.catalogue import NAMES
-from banditctl.policies.cell import build_policy
 from banditctl.simulation.games import Games
 
 RNG = np.random.default_rng

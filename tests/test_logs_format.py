@@ -3,16 +3,16 @@
 import pytest
 
 from banditctl.errors import InputError
-from banditctl.logs import table
+from banditctl.logs import reader
 from banditctl.logs.counts import read_counts
 
 PLAIN = "arm,outcome\nA,1\nNA,0\nA,\nNA,1\nA,0\nA,1\n"
 COUNTS = {"A": (2, 1, 1), "NA": (1, 1, 0)}
 
 
-@pytest.fixture(params=[table.BLOCK_CHARACTERS, 9], ids=["one block", "many blocks"])
+@pytest.fixture(params=[reader.BLOCK_CHARACTERS, 9], ids=["one block", "many blocks"])
 def read(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "BLOCK_CHARACTERS", request.param)
+    monkeypatch.setattr(reader, "BLOCK_CHARACTERS", request.param)
 
     def read(content, **options):
         path = tmp_path / "log [1]*.csv"

@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 from helpers import assert_agree, cli, row, rows, write
 
+import banditctl
 from banditctl import InputError
 
 GAME = {"arms": 3, "priors": [2, 3], "delays": 4, "horizons": 30, "runs": 3000}
@@ -44,6 +46,66 @@ def test_parameters_of_a_plugin_are_swept(cache):
 def test_editing_a_plugin_reuses_nothing(cache):
     greedy = row(algorithms=plugin(GREEDY), **GAME)
     assert row(algorithms=plugin(GREEDY.replace("return ", "return -")), **GAME).regret > greedy.regret
+
+
+def test_editing_a_file_that_it_imports_reuses_nothing(cache):
+    mine = plugin("from lab import mean\ndef score(s, f): return mean(s, f)")
+    write("lab.py", "def mean(s, f):\n    import deeper\n    return deeper.SIGN * (s + 2) / (s + f + 5)")
+    write("deeper.py", "SIGN = 1")
+    greedy = row(algorithms=mine, **GAME)
+    assert greedy.regret == row(algorithms="greedy", **GAME).regret
+    write("deeper.py", "SIGN = -1")
+    assert row(algorithms=mine, **GAME).regret > greedy.regret
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import numpy as np\nTABLE = np.load('data.npy')\ndef score(s, horizon): return TABLE[horizon] * s",
+        "import numpy as np\ndef score(s): return np.load('data.npy')[0] * s",
+    ],
+    ids=["on loading", "at each call"],
+)
+def test_editing_data_that_it_reads_reuses_nothing(cache, source):
+    config, played, regrets = {"algorithms": plugin(source), **GAME}, [], []
+    for sign in (1, 1, -1):
+        np.save("data.npy", np.full(31, sign))
+        result = banditctl.run(config, workers=1)
+        played.append(result.games_played)
+        regrets.append(result.rows[0].regret)
+    assert played == [3000, 0, 3000]
+    assert regrets[0] == regrets[1] < regrets[2]
+
+
+def test_a_python_function_is_a_plugin_on_workers_too(cache):
+    def eager(s, f):
+        return sign * (s + 2) / (s + f + 5)
+
+    game, sign = GAME | {"horizons": 300, "runs": 1_000_000}, 1
+    mine, twin = banditctl.run({"algorithms": [eager, "greedy"], **game}, "out", workers=2).rows
+    assert (mine.algorithm, mine.regret) == ("eager", twin.regret)
+    before, sign = row(algorithms=eager, **GAME), -1
+    assert row(algorithms=eager, **GAME).regret > before.regret
+
+
+@pytest.mark.parametrize("size", [{"runs": 3}, {"runs": 20_000}, {"method": "exact"}])
+@pytest.mark.parametrize("score", ["1 - 1e-10 * n", "1e9 - n", "-1e-60 * n", "-1e60 * (1 + n)"])
+def test_scores_of_any_scale_keep_their_order(cache, score, size):
+    least_pulled = plugin(f"def score(s, f):\n    n = s + f\n    return {score}\n")
+    result = row(algorithms=least_pulled, rates=[0.25, 0.75], horizons=20, conventions="paper", **size)
+    assert (result.regret, result.regret_se) == pytest.approx((5, 0))
+
+
+def test_settings_can_follow_the_name(cache):
+    write("mine.py", UCB1)
+    config = "algorithms: [ucbt(c=2, floor=0.1), mine.py:score(pardi=true, width=2)]\narms: 2\nhorizons: 9"
+    spelt_out = [
+        {"name": "ucbt", "c": 2, "floor": 0.1},
+        {"plugin": "mine.py", "pardi": True, "parameters": {"width": 2}},
+    ]
+    short = banditctl.run(write("my.yaml", config), runs=100, seed=1).rows
+    assert short == rows(algorithms=spelt_out, arms=2, horizons=9, runs=100)
+    assert [result.algorithm for result in short] == ["ucbt(c=2, floor=0.1)", "mine_pardi(width=2)"]
 
 
 def test_a_nan_in_a_state_that_no_game_reaches_is_harmless(cache):

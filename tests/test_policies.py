@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from banditctl.model.choice import Scores, chances, choose
+from banditctl.model.state import FAILURES
 from banditctl.model.streams import game_keys
-from banditctl.policies.cell import build_policy
+from banditctl.policies import kl_ucb
+from banditctl.policies.build import build_policy
 from banditctl.policies.index import IndexPolicy
 from banditctl.simulation.games import Games
 
@@ -162,3 +164,29 @@ def test_whole_games_against_the_plain_loop(twin):
     mean, error = oracle.mean_and_error(plain)
     ours = row(algorithms=twin.__name__.removeprefix("plain_"), arms=3, delays=4, horizons=30, runs=50_000)
     assert_agree(ours.regret, mean, ours.regret_se, error)
+
+
+def test_qpmd_serves_the_oldest_outcome_when_successes_come_sooner():
+    rng, lag = random.Random(1), lambda t, arm, success: 0 if success else 8
+    plain = [oracle.play(rng, [0.3, 0.5, 0.7], 40, plain_ts_qpmd(rng), lag) for _ in range(6000)]
+    mean, error = oracle.mean_and_error(plain)
+    ours = row(algorithms="ts_qpmd", rates=[0.3, 0.5, 0.7], delays={"success": 0, "failure": 8}, horizons=40)
+    assert_agree(ours.regret, mean, ours.regret_se, error)
+
+
+def test_qpmd_feeds_outcomes_in_the_order_of_their_arrival():
+    policy = build_policy(cell(algorithms="greedy_qpmd", arms=2, horizons=20, conventions="paper"))
+    state = state_of([[(0, 0, 1), (1, 0, 2)]] * 200)
+    assert (policy.choose(state) == 0).all()
+    state.counts[FAILURES, 1] += 2
+    assert (policy.choose(state) == 0).all()
+    state.counts[FAILURES, 0] += 1
+    assert (policy.choose(state) == 1).all()  # fed a failure first, it would tie at 1/3 and go back to arm 0
+
+
+@settings(max_examples=200)
+@given(st.integers(0, 10**6), st.integers(1, 10**6), st.integers(2, 10**7))
+def test_kl_ucb_over_its_whole_range(s, f, t):
+    assert kl_ucb.score(np.array([s]), np.array([f]), t, 1.0)[0] == pytest.approx(
+        oracle.kl_ucb(s, f, t), rel=1e-7
+    )

@@ -49,6 +49,22 @@ def test_a_floor_lifts_arms_that_had_one_percent():
         assert_agree(arm.allocated / 2000, arm.weight, math.sqrt(arm.weight * (1 - arm.weight) / 2000))
 
 
+def test_a_new_arm_starts_at_a_rare_base_rate():
+    counts = [200, 200, 0], [9800, 9800, 0]
+    advice = recommend("ts", *counts, seed=1)
+    assert column(advice, "prior") == [(1, 1), (1, 1), (1, 49)]
+    assert advice.arms[2].p_best == pytest.approx(math.exp(-1), abs=0.02)  # an exponential passes its mean
+    assert "Beta(1,49)" in advice.notes[0]
+    assert column(recommend("ts", *reversed(counts)), "prior")[2] == (49, 1)
+    assert recommend("ts", *counts, prior=(1, 1)).arms[2].p_best > 0.97
+
+
+@pytest.mark.parametrize("counts", [([200, 1], [9800, 48]), ([9, 0], [900, 0]), ([200, 0], [1000, 0])])
+def test_other_arms_keep_the_uniform_prior(counts):
+    advice = recommend("ts", *counts)
+    assert (column(advice, "prior"), advice.notes) == ([(1, 1), (1, 1)], ())
+
+
 def test_scores_are_those_of_the_formulas():
     counts, index = ([3, 1], [1, 2], [4, 0]), lambda s, f: oracle.whittle(1 + s, 1 + f, 9)
     expected = [oracle.pardi(index, *arm, 1, 1) for arm in zip(*counts, strict=True)]

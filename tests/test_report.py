@@ -7,7 +7,7 @@ from matplotlib.text import Text
 
 import banditctl
 from banditctl import InputError
-from banditctl.report import figures
+from banditctl.report.panels import panels
 from banditctl.report.saved import read_sweep
 from banditctl.report.style import house_style, series_styles
 
@@ -86,7 +86,7 @@ def test_names_stay_text(cache, name):
     assert name in cli("sweep", write("my.yaml", json.dumps(config))).stdout
     assert read_csv("results/my/regret.csv")[0]["algorithm"] == ("'" + name if name[0] in "=@'" else name)
     with house_style():
-        (figure,) = figures.panels(read_sweep(Path("results/my")))
+        (figure,) = panels(read_sweep(Path("results/my")))
         figure.draw_without_rendering()
     assert name in [text.get_text() for text in figure.legends[0].get_texts()]
     assert not any(text.get_parse_math() for text in figure.findobj(Text))

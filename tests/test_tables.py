@@ -8,10 +8,10 @@ import banditctl
 from banditctl.model.layout import Layout, layer_sizes
 from banditctl.model.problem import UNIFORM, Prior
 from banditctl.tables.bayes import BayesTable
+from banditctl.tables.indices import GittinsTable, WhittleTable
 from banditctl.tables.optimal import OptimalTable
 from banditctl.tables.store import open_table
 from banditctl.tables.stream import Stream, least_memory
-from banditctl.tables.whittle import GittinsTable, WhittleTable
 
 priors = st.sampled_from([UNIFORM, Prior(3.0, 7.0), Prior(0.5, 0.25)])
 

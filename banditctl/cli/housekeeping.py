@@ -1,4 +1,4 @@
-"""init, schema and cache."""
+"""The init, schema and cache commands."""
 
 import json
 from pathlib import Path
@@ -38,30 +38,18 @@ def schema(trial: Annotated[bool, Option("--trial", help="Of a trial's config.")
 
 def cache_list() -> None:
     """Show the cached tables and checkpoints."""
-    from banditctl.report.tables import TextTable
+    from banditctl.report.text_tables import TextTable
     from banditctl.system import cache
     from banditctl.system.limits import size_text
     from banditctl.tables.store import describe
 
     tables, checkpoints = cache.files("tables"), cache.files("checkpoints")
     rows = sorted([*describe(path), size_text(stat.st_size)] for path, stat in tables.items())
-    rows.append(
-        [
-            "checkpoints",
-            "",
-            f"{len(checkpoints):,} files",
-            size_text(sum(stat.st_size for stat in checkpoints.values())),
-        ]
-    )
-    total = size_text(sum(stat.st_size for stat in (tables | checkpoints).values()))
-    show(
-        TextTable(
-            ["kind", "horizon", "details", "size"],
-            rows,
-            3,
-            f"{total} of {size_text(cache.size_limit())}, in {cache.folder()}",
-        )
-    )
+    checkpoint_bytes = sum(stat.st_size for stat in checkpoints.values())
+    rows.append(["checkpoints", "", f"{len(checkpoints):,} files", size_text(checkpoint_bytes)])
+    total = checkpoint_bytes + sum(stat.st_size for stat in tables.values())
+    caption = f"{size_text(total)} of {size_text(cache.size_limit())}, in {cache.folder()}"
+    show(TextTable(["kind", "horizon", "details", "size"], rows, 3, caption))
 
 
 def cache_clear() -> None:

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from banditctl import __version__
-from banditctl.cli import experiments, housekeeping, sweeps
+from banditctl.cli import figures, housekeeping, recommend, sweeps, trial
 from banditctl.cli.terminal import say
 from banditctl.errors import BanditctlError, InputError
 
@@ -19,8 +19,14 @@ app = typer.Typer(
 )
 cache = typer.Typer(no_args_is_help=True, help="Show or empty the cache. BANDITCTL_CACHE sets its folder.")
 for command in (
-    *(sweeps.sweep, sweeps.plot, sweeps.precompute, experiments.trial, experiments.recommend),
-    *(housekeeping.init, sweeps.illustrate, housekeeping.schema),
+    sweeps.sweep,
+    figures.plot,
+    sweeps.precompute,
+    trial.trial,
+    recommend.recommend,
+    housekeeping.init,
+    figures.illustrate,
+    housekeeping.schema,
 ):
     app.command()(command)
 cache.command("list")(housekeeping.cache_list)

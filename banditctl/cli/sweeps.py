@@ -1,4 +1,4 @@
-"""precompute, sweep, plot and illustrate."""
+"""The sweep and precompute commands."""
 
 import time
 from pathlib import Path
@@ -46,7 +46,7 @@ def sweep(
 ) -> None:
     """Run a sweep and write its regrets. It goes on from where it last stopped."""
     from banditctl import api
-    from banditctl.report import sweep_files, tables
+    from banditctl.report import sweep_files, text_tables
     from banditctl.report.saved import with_method
 
     if dry_run:
@@ -64,13 +64,12 @@ def sweep(
             scheduler=scheduler,
             progress=progress,
         )
-    show(tables.summary(with_method(sweep_files.records(result)), result.sweep.baseline))
-    if (precision := result.sweep.precision) and (
-        short := sum(row.regret_se > precision for row in result.rows)
-    ):
+    show(text_tables.summary(with_method(sweep_files.records(result)), result.sweep.baseline))
+    precision = result.sweep.precision
+    if precision and (short := sum(row.regret_se > precision for row in result.rows)):
         say(f"Cells that reached `runs` before the precision of {precision:g}: {short}")
     took = duration(time.monotonic() - started)
-    games = f", with {result.games_played:,} new games" * any(row.runs for row in result.rows)
+    games = f", with {result.games_played:,} new games" if any(row.runs for row in result.rows) else ""
     say(f"Wrote {folder / 'regret.csv'} in {took}{games}.")
 
 
@@ -93,53 +92,13 @@ def _dry_run(
         values = list(dict.fromkeys(str(row[name]) for row in rows if row.get(name, "") != ""))
         lines[name] = ", ".join(values if len(values) < 12 else [*values[:3], "…", values[-1]])
     lines |= {
-        "games": f"{sum(request.runs for request in loaded.requests):,}"
-        + " at most" * bool(loaded.precision),
+        "games": f"{sum(request.runs for request in loaded.requests):,}",
         "tables": f"{len(plan.tables)} stored, {len(plan.streamed)} computed on the way",
         "memory": f"{size_text(plan.memory)} of a budget of {size_text(runner.resources.memory)}",
         "disk": f"{size_text(plan.disk)} more in the cache",
-        "time": f"about {duration(plan.seconds)} on {runner.resources.workers} cores"
-        + " for the first round" * bool(loaded.precision),
+        "time": f"about {duration(plan.seconds)} on {runner.resources.workers} cores",
     }
+    if loaded.precision:
+        lines["games"] += " at most"
+        lines["time"] += " for the first round"
     print(printable("\n".join(f"{name:<12} {text}" for name, text in lines.items() if text)))
-
-
-def plot(
-    folders: Annotated[
-        list[Path] | None, Argument(metavar="[DIR]...", help="The default is all in results/.")
-    ] = None,
-) -> None:
-    """Draw figures and tables from saved results."""
-    from banditctl.report.plot import has_results, plot_folder
-
-    folders = folders or [folder for folder in sorted(Path("results").glob("*")) if has_results(folder)]
-    if not folders:
-        raise InputError("There is nothing to draw in results/. Name a folder, or run `banditctl sweep`")
-    faults = []
-    for folder in folders:  # one bad folder does not hold up the rest
-        try:
-            plotted = plot_folder(folder)
-        except InputError as error:
-            faults.append(str(error))
-            continue
-        if plotted.table:
-            show(plotted.table)
-        pictures = [str(path) for path in plotted.files if path.suffix == ".png"]
-        say(f"Drew {', '.join(pictures)}, and the same as PDF.")
-    if faults:
-        raise InputError("\n".join(faults))
-
-
-def illustrate(name: Annotated[str, Argument(help="fig1, fig4 or table1.")], out: Out = None) -> None:
-    """Make one of the paper's items that need no games."""
-    from banditctl.report import csvs
-    from banditctl.report.folder import OutputFolder
-    from banditctl.report.illustrations import ILLUSTRATIONS
-    from banditctl.report.provenance import provenance
-    from banditctl.report.saved import PROVENANCE
-
-    if name not in ILLUSTRATIONS:
-        raise InputError(f"There is no illustration {name!r}. Choose from {', '.join(ILLUSTRATIONS)}")
-    (file, compute, _), folder = ILLUSTRATIONS[name], results_folder(Path(name), out)
-    OutputFolder(folder).write({file: csvs.table(compute()), PROVENANCE: provenance()}, replaces="")
-    plot([folder])

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from banditctl.report.tables import TextTable
+    from banditctl.report.text_tables import TextTable
 
 _HARMLESS = "\n\u00a0\u202f\u200c\u200d"  # no-break spaces, and the joiners of emoji and some scripts
 _QUIET_SECONDS = 15  # between progress lines, when standard error is not a terminal

@@ -2,18 +2,22 @@
 
 import itertools
 import math
+import re
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
-from banditctl.config.document import read_small_file
+from banditctl.config.plugins import PluginReader
 from banditctl.config.values import (
     MAX_CELLS,
     MAX_HORIZON,
     Section,
     Text,
+    either,
     one_or_more,
     real,
     shown,
@@ -41,18 +45,12 @@ def built_in(name: str) -> Algorithm:
     return Algorithm.named(canonical)
 
 
-def _read_plugin(reference: str, folder: Path) -> Plugin:
-    file, colon, function = reference.rpartition(":")
-    path = folder / Path(file if colon else reference).expanduser()
-    return Plugin(read_small_file(path), function if colon else "score", path.absolute().as_posix())
-
-
 class AlgorithmModel(Section):
     """A list in place of a number sweeps it."""
 
     name: Annotated[Text, Field(examples=list(NAMES))] | None = None
     """A built-in algorithm, or what to call a plug-in."""
-    plugin: Text | None = None
+    plugin: either(callable, SkipJsonSchema[Callable], Text) | None = None
     """FILE:FUNCTION, with the file relative to the config."""
     label: Text | None = None
     """What to call it in the results."""
@@ -79,11 +77,13 @@ class AlgorithmModel(Section):
             raise ValueError("give a name, or a plugin")
         return self
 
-    def _plain(self, folder: Path) -> Algorithm:
+    def _plain(self, read_plugin: PluginReader) -> Algorithm:
         if self.plugin:
-            plugin = _read_plugin(self.plugin, folder)
-            default_name = Path(plugin.file).stem + "_pardi" * self.pardi
-            return Algorithm(self.name or default_name, plugin, "pardi" * self.pardi)
+            plugin = read_plugin(self.plugin)
+            stem = Path(plugin.file).stem or plugin.function
+            if self.pardi:
+                return Algorithm(self.name or f"{stem}_pardi", plugin, "pardi")
+            return Algorithm(self.name or stem, plugin)
         algorithm = built_in(self.name or "")
         if self.pardi and algorithm.form != "pardi":
             if algorithm.form or not algorithm.entry.score:
@@ -91,54 +91,60 @@ class AlgorithmModel(Section):
             return built_in(f"{algorithm.label}_pardi")
         return algorithm
 
-    def algorithms(self, folder: Path) -> list[Algorithm]:
-        plain = self._plain(folder)
-        named = {name: getattr(self, name) for name in ("c", "gamma", "epsilon") if getattr(self, name)}
-        parameters = dict(plain.parameters)
+    def _given(self, *keys: str) -> dict[str, list[Any]]:
+        return {key: getattr(self, key) for key in keys if getattr(self, key)}
+
+    def _parameters(self, plain: Algorithm) -> dict[str, list[float]]:
+        given = self.parameters | self._given("c", "gamma", "epsilon")
         if isinstance(plain.base, Plugin):
-            check_arguments(plain.base, self.parameters | named)
+            check_arguments(plain.base, given)
         elif self.parameters:
             raise InputError("parameters is for plug-ins. Write c, gamma or epsilon beside the name")
-        elif unknown := named.keys() - parameters.keys():
+        elif unknown := given.keys() - dict(plain.parameters).keys():
             raise InputError(f"{plain.label} has no parameter {min(unknown)}")
         if plain.base == "gittins" and max(self.gamma or [0]) > _MAX_GITTINS_DISCOUNT:
             raise InputError(f"the discount of gittins is limited to {_MAX_GITTINS_DISCOUNT}")
-        axes = (
-            self.parameters
-            | named
-            | {name: getattr(self, name) for name in _SAFEGUARDS if getattr(self, name)}
-        )
+        return given
+
+    def algorithms(self, read_plugin: PluginReader) -> list[Algorithm]:
+        """One for each combination of the settings."""
+        plain, safeguards = self._plain(read_plugin), self._given(*_SAFEGUARDS)
+        axes = self._parameters(plain) | safeguards
         if math.prod(map(len, axes.values())) > MAX_CELLS:
             raise InputError(f"more combinations than the grid's limit of {MAX_CELLS:,} cells")
-
-        found = []
         own_label = self.label or (self.name if self.plugin else None)
-        for values in itertools.product(*axes.values()):
+        stated = [name for name in axes if len(axes[name]) > 1 or not own_label]
+
+        def variant(values: tuple[Any, ...]) -> Algorithm:
             settings = dict(zip(axes, values, strict=True))
-            details = [
-                f"{name}={number_text(value)}"
-                for name, value in settings.items()
-                if len(axes[name]) > 1 or not own_label
-            ]
-            label = (own_label or plain.label) + (f"({', '.join(details)})" if details else "")
-            safeguards = {name: settings.pop(name) for name in _SAFEGUARDS if getattr(self, name)}
-            found.append(
-                replace(
-                    plain,
-                    label=label,
-                    parameters=tuple(sorted((parameters | settings).items())),
-                    **safeguards,
-                )
-            )
-        return found
+            details = ", ".join(f"{name}={number_text(settings[name])}" for name in stated)
+            label = (own_label or plain.label) + (f"({details})" if details else "")
+            limits = {name: settings.pop(name) for name in safeguards}
+            parameters = sorted((dict(plain.parameters) | settings).items())
+            return replace(plain, label=label, parameters=tuple(parameters), **limits)
+
+        return [variant(values) for values in itertools.product(*axes.values())]
 
 
+def _as_mapping(entry: Any) -> Any:
+    """The short forms: a function, a plug-in's file, or a name, with any settings as in `ucbt(c=2)`."""
+    if not isinstance(entry, str):
+        return {"plugin": entry} if callable(entry) else entry
+    settings: dict[str, Any] = {}
+    if match := re.fullmatch(r"(.*)\(([^()]*=[^()]*)\)\s*", entry):
+        entry = match[1].strip()
+        for setting in match[2].split(","):
+            key, _, value = map(str.strip, setting.partition("="))
+            if key in settings:
+                raise ValueError(f"{key} is set twice")
+            settings[key] = value
+    if ".py" not in entry:
+        return settings | {"name": entry}
+    own = {key: settings.pop(key) for key in list(settings) if key not in AlgorithmModel.model_fields}
+    return settings | {"plugin": entry, "parameters": own}
+
+
+_Written = AlgorithmModel | Annotated[str, Field(examples=list(NAMES))]
 Algorithms = one_or_more(
-    Annotated[
-        AlgorithmModel,
-        BeforeValidator(
-            lambda value: {"name": value} if isinstance(value, str) else value,
-            json_schema_input_type=AlgorithmModel | Annotated[str, Field(examples=list(NAMES))],
-        ),
-    ]
+    Annotated[AlgorithmModel, BeforeValidator(_as_mapping, json_schema_input_type=_Written)]
 )

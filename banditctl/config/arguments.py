@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import model_validator
 
 from banditctl.config.algorithms import Algorithms
+from banditctl.config.plugins import plugin_reader
 from banditctl.config.schema import Priors, Rate, Seed
 from banditctl.config.values import MAX_ARMS, MAX_HORIZON, Count, Section, listed, real, whole
 from banditctl.errors import InputError
@@ -32,23 +33,20 @@ class _Arms(Section):
         return self
 
     def priors(self) -> tuple[Prior, ...]:
-        given = [
-            one
-            for prior in self.prior or [UNIFORM]
-            for one in ([prior] if isinstance(prior, Prior) else prior)
-        ]
+        given: list[Prior] = []
+        for entry in self.prior or [UNIFORM]:
+            given += [entry] if isinstance(entry, Prior) else entry
         if len(given) not in (1, len(self.successes)):
             raise InputError(f"give one prior, or one for each of the {len(self.successes)} arms")
         return tuple(given * (len(self.successes) // len(given)))
-
-    def posteriors(self) -> tuple[Prior, ...]:
-        counts = zip(self.priors(), self.successes, self.failures, strict=True)
-        return tuple(Prior(prior.alpha + s, prior.beta + f) for prior, s, f in counts)
 
 
 class StateConfig(_Arms):
     pulls_left: whole(1, MAX_HORIZON)
     gamma: real(gt=0, le=1)
+
+    def posteriors(self) -> tuple[Prior, ...]:
+        return tuple(map(Prior.after, self.priors(), self.successes, self.failures))
 
 
 class LiveConfig(_Arms):
@@ -59,7 +57,8 @@ class LiveConfig(_Arms):
     seed: Seed | None = None
 
     def chosen(self) -> Algorithm:
-        algorithms = [algorithm for model in self.algorithm for algorithm in model.algorithms(Path())]
+        read_plugin = plugin_reader(Path())
+        algorithms = [algorithm for model in self.algorithm for algorithm in model.algorithms(read_plugin)]
         if len(algorithms) > 1:
             raise InputError("give one algorithm, with one value for each parameter")
         return algorithms[0]

@@ -63,12 +63,10 @@ class DelayModel(Section):
         if part:
             law = part.law(arm, success)
             return replace(law, lost=law.lost + self.lost - law.lost * self.lost)
-        kind, value = next(
-            (kind, getattr(self, kind)) for kind in DISTRIBUTIONS if getattr(self, kind) is not None
-        )
-        values = (
-            [value.scale, value.shape] if kind == "pareto" else value if isinstance(value, list) else [value]
-        )
+        kind, value = next((key, value) for key, value in self if key in DISTRIBUTIONS and value is not None)
+        if isinstance(value, Section):
+            value = list(dict(value).values())
+        values = value if isinstance(value, list) else [value]
         return Law(kind, tuple(map(float, values)), self.lost)
 
     def delay(self) -> Delay:

@@ -55,6 +55,11 @@ class Document:
         )
 
 
+def _is_unclosed(value: object) -> bool:
+    """Inside brackets or braces, YAML splits Beta(3,7) at its comma."""
+    return isinstance(value, str) and value.count("(") > value.count(")")
+
+
 class _Builder:
     def __init__(self, events: Iterator[yaml.Event]) -> None:
         self.events = events
@@ -86,10 +91,10 @@ class _Builder:
         self.count(event, 1, len(place))
         if isinstance(event, yaml.ScalarEvent):
             value = event.value
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = self.sequence(place)
         else:
-            value = (
-                self.sequence(place) if isinstance(event, yaml.SequenceStartEvent) else self.mapping(place)
-            )
+            value = self.mapping(place)
         if event.anchor:
             self.anchors[event.anchor] = value, self.values - before, self.deepest - len(place)
         self.deepest = max(self.deepest, deepest_before)
@@ -107,7 +112,7 @@ class _Builder:
                         event,
                         f"{items[-1]},{item} is ambiguous: leave out the thousands separator, or add a space",
                     )
-                if items[-1].count("(") > items[-1].count(")"):  # YAML splits [Beta(3,7)] at the comma
+                if _is_unclosed(items[-1]):
                     item = f"{items.pop()},{item}"
             items.append(item)
             previous = event
@@ -123,15 +128,9 @@ class _Builder:
                 raise self.refuse(
                     event, f"the key {key!r} is repeated; it is also on line {self.lines[*place, key]}"
                 )
-            if (
-                items
-                and isinstance(last := items[next(reversed(items))], str)
-                and last.count("(") > last.count(")")
-                and key.endswith(")")
-            ):
-                items[next(reversed(items))] += (
-                    f",{key}{self.value(next(self.events), place)}"  # {priors: Beta(3,7)}
-                )
+            previous = next(reversed(items), "")
+            if _is_unclosed(items.get(previous)) and key.endswith(")"):
+                items[previous] += f",{key}{self.value(next(self.events), place)}"
                 continue
             self.lines[*place, key] = event.start_mark.line + 1  # type: ignore[union-attr]
             items[key] = self.value(next(self.events), (*place, key))
@@ -175,10 +174,9 @@ def read_document(path: Path) -> Document:
             f"{path}: this is not UTF-8 text, nor UTF-16 with a byte-order mark. Save it as UTF-8"
         ) from None
     documents = [document for document in documents if document != ""]
-    if len(documents) != 1:
-        raise InputError(
-            f"{path}: "
-            + ("a config is one YAML document; remove the ---" if documents else "the file is empty")
-        )
+    if not documents:
+        raise InputError(f"{path}: the file is empty")
+    if len(documents) > 1:
+        raise InputError(f"{path}: a config is one YAML document; remove the ---")
     text = content.decode(yaml.reader.Reader(content).encoding or "utf-8").lstrip("\ufeff")
     return Document(str(path), documents[0], builder.lines, path.parent, text)

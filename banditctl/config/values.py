@@ -43,16 +43,14 @@ def spelling(name: Any) -> Any:
 
 def _decimal(value: Any) -> Decimal:
     text = str(value)
-    if (
-        len(text) < 60
-        and re.fullmatch(_NUMBER, text)
-        and math.isfinite(number := Decimal(text.replace("_", "")))
-    ):
-        return number
-    hint = (
-        ". Write decimals with a point, large numbers with no commas, and lists in [ ]" if "," in text else ""
-    )
-    raise ValueError(f"expected a finite number, not {shown(value)}{hint if isinstance(value, str) else ''}")
+    if len(text) < 60 and re.fullmatch(_NUMBER, text):
+        number = Decimal(text.replace("_", ""))
+        if math.isfinite(number):
+            return number
+    fault = f"expected a finite number, not {shown(value)}"
+    if isinstance(value, str) and "," in value:
+        fault += ". Write decimals with a point, large numbers with no commas, and lists in [ ]"
+    raise ValueError(fault)
 
 
 def _whole(value: Any) -> int:
@@ -163,21 +161,24 @@ class Span(Section):
         return [*range(self.first, self.to, self.step), self.to]
 
 
+def _is_span(value: Any) -> bool:
+    return isinstance(value, dict) and not {"from", "to", "step"}.isdisjoint(value)
+
+
 def axis(item: Any, from_number: Any) -> Any:
     """Values, of which any may be a range. `from_number` checks and converts a range's members."""
 
     def expand(values: list[Any]) -> list[Any]:
         found: dict[Any, None] = {}
-        listed = 0
+        size = 0
         for value in values:
             members = list(map(from_number, value.numbers)) if isinstance(value, Span) else [value]
             found |= dict.fromkeys(members)
-            if (listed := listed + len(members)) > MAX_CELLS:
+            if (size := size + len(members)) > MAX_CELLS:
                 raise ValueError(f"more values than the grid's limit of {MAX_CELLS:,} cells")
         return list(found)
 
-    is_span = lambda value: isinstance(value, dict) and not {"from", "to", "step"}.isdisjoint(value)  # noqa: E731
-    return Annotated[one_or_more(either(is_span, Span, item)), AfterValidator(expand)]
+    return Annotated[one_or_more(either(_is_span, Span, item)), AfterValidator(expand)]
 
 
 def whole_axis(least: int, most: int) -> Any:

@@ -1,5 +1,6 @@
 """The next arms of an experiment, from its counts."""
 
+import functools
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,12 +10,14 @@ import numpy as np
 from banditctl.config.arguments import LiveConfig
 from banditctl.errors import InputError
 from banditctl.live import posterior
+from banditctl.live.priors import default_priors
 from banditctl.model.choice import chances
 from banditctl.model.delays import Delay
-from banditctl.model.problem import Problem
+from banditctl.model.problem import UNIFORM, Prior, Problem
 from banditctl.model.state import FAILURES, PULLS, SUCCESSES, State
 from banditctl.model.streams import game_keys
-from banditctl.policies.cell import Cell, build_policy
+from banditctl.policies.build import build_policy
+from banditctl.policies.cell import Cell
 from banditctl.policies.policy import Policy
 from banditctl.policies.safeguards import with_floors
 from banditctl.system.limits import memory_budget, size_text
@@ -31,6 +34,7 @@ class ArmAdvice:
     successes: int
     failures: int
     pending: int
+    prior: Prior
     low: float  # with `high`, the central 95% of the posterior
     high: float
     score: float  # the policy's; a draw, if the policy is random
@@ -46,6 +50,7 @@ class Recommendation:
     arms: tuple[ArmAdvice, ...]
     algorithm: str
     seed: int
+    notes: tuple[str, ...]
 
 
 def _cell(config: LiveConfig, pulls: int) -> Cell:
@@ -60,12 +65,9 @@ def _cell(config: LiveConfig, pulls: int) -> Cell:
         raise InputError(
             f"--horizon {horizon:,} leaves no room for {config.batch:,} more after {pulls:,} pulls"
         )
-    cell = Cell(
-        replace(algorithm, floor=max(config.floor, algorithm.floor)),
-        Problem(config.priors()),
-        Delay.fixed(0),
-        horizon or pulls + config.batch,
-    )
+    algorithm = replace(algorithm, floor=max(config.floor, algorithm.floor))
+    priors = config.priors() if config.prior else default_priors(config.successes, config.failures)
+    cell = Cell(algorithm, Problem(priors), Delay.fixed(0), horizon or pulls + config.batch)
     cell.check()
     if algorithm.base == "wi":
         left = cell.horizon - pulls
@@ -86,20 +88,14 @@ def _policies(cell: Cell) -> tuple[Policy, Policy]:
                     f"The {table} needs {size_text(least_memory(table))} of memory. wi_pardi is close to opt"
                 )
             layers = Stream(table, min(memory, 1 << 28))  # few layers are needed
-    free = replace(
-        cell.algorithm,
-        floor=0,
-        control=0,
-        parameters=tuple((k, v * (k != "epsilon")) for k, v in cell.algorithm.parameters),
-    )
-    build = lambda cell: build_policy(cell, layers=layers, stored_indices=False)  # noqa: E731
-    return build(cell), build(replace(cell, algorithm=free))
+    free = replace(cell, algorithm=cell.algorithm.without_floors())
+    build = functools.partial(build_policy, layers=layers, stored_indices=False)
+    return build(cell), build(free)
 
 
 def _state(counts: np.ndarray, seed: object, copies: int = 1) -> State:
-    return State(
-        int(counts[PULLS].sum()), np.repeat(counts[..., None], copies, axis=2), game_keys(seed, range(copies))
-    )
+    games = np.repeat(counts[..., None], copies, axis=2)
+    return State(int(counts[PULLS].sum()), games, game_keys(seed, range(copies)))
 
 
 def _weights(cell: Cell, policy: Policy, counts: np.ndarray, seed: int) -> np.ndarray:
@@ -109,32 +105,54 @@ def _weights(cell: Cell, policy: Policy, counts: np.ndarray, seed: int) -> np.nd
     return with_floors(weights, np.array(cell.algorithm.floors(arms)))
 
 
+def _allocate(policy: Policy, state: State, pulls: int) -> list[int]:
+    """Each choice is pending for the next."""
+    arms = []
+    for _ in range(pulls):
+        arms.append(int(policy.choose(state)[0]))
+        state.counts[PULLS, arms[-1]] += 1
+        state.t += 1
+    return arms
+
+
+def _notes(names: Sequence[str], priors: Sequence[Prior]) -> tuple[str, ...]:
+    return tuple(
+        f"{name} has few outcomes, so its prior is {prior}, from the base rate; --prior sets another."
+        for name, prior in zip(names, priors, strict=True)
+        if prior != UNIFORM
+    )
+
+
 def advise(config: LiveConfig) -> Recommendation:
     names: Sequence[str] = config.names or [str(number) for number in range(1, len(config.successes) + 1)]
     s, f, pending = np.array([config.successes, config.failures, config.pending or [0] * len(names)])
     counts = np.zeros((4, len(names)), np.int32)
     counts[SUCCESSES], counts[FAILURES], counts[PULLS] = s, f, s + f + pending
-    cell, seed = (
-        _cell(config, int(counts[PULLS].sum())),
-        secrets.randbelow(10**9) if config.seed is None else config.seed,
-    )
+    cell = _cell(config, int(counts[PULLS].sum()))
+    seed = secrets.randbelow(10**9) if config.seed is None else config.seed
+
     policy, free_policy = _policies(cell)
+    scores = free_policy.scores(_state(counts, seed)).values[:, 0]
+    weights = _weights(cell, free_policy, counts, seed)
+    batch = _allocate(policy, _state(counts, seed), config.batch)
 
-    state, batch = _state(counts, seed), []
-    scores, weights = (
-        free_policy.scores(_state(counts, seed)).values[:, 0],
-        _weights(cell, free_policy, counts, seed),
-    )
-    for _ in range(config.batch):  # each choice is pending for the next
-        arm = int(policy.choose(state)[0])
-        batch.append(arm)
-        state.counts[PULLS, arm] += 1
-        state.t += 1
-
-    shapes = np.array(config.posteriors()).T
+    priors = cell.problem.priors
+    shapes = np.transpose(priors) + np.array([s, f])
     intervals, p_best = posterior.intervals(*shapes), posterior.chance_of_best(*shapes)
-    columns = s, f, pending, *intervals.T, scores, p_best, weights, np.bincount(batch, minlength=len(names))
-    arms = tuple(map(ArmAdvice, names, *(column.tolist() for column in columns)))
+    figures = *intervals.T, scores, p_best, weights, np.bincount(batch, minlength=len(names))
+    columns = (
+        names,
+        s.tolist(),
+        f.tolist(),
+        pending.tolist(),
+        priors,
+        *(column.tolist() for column in figures),
+    )
     return Recommendation(
-        names[batch[0]], tuple(names[arm] for arm in batch), arms, cell.algorithm.label, seed
+        arm=names[batch[0]],
+        batch=tuple(names[arm] for arm in batch),
+        arms=tuple(map(ArmAdvice, *columns)),
+        algorithm=cell.algorithm.label,
+        seed=seed,
+        notes=() if config.prior else _notes(names, priors),
     )

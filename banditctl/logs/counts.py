@@ -1,5 +1,6 @@
 """From a log file to each arm's counts."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ import polars as pl
 from banditctl.errors import InputError
 from banditctl.logs import dates, labels, timing
 from banditctl.logs.log import Log
-from banditctl.logs.table import read_table
+from banditctl.logs.reader import read_log
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class LogCounts:
 
 
 def read_counts(
-    path: Path,
+    path: str | os.PathLike[str],
     *,
     arm_column: str = "arm",
     outcome_column: str = "outcome",
@@ -51,8 +52,8 @@ def read_counts(
         )
     span = None if window is None else dates.parse_window(window)
 
-    log = read_table(
-        path,
+    log = read_log(
+        Path(path),
         {
             "arm": arm_column,
             "outcome": outcome_column,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from banditctl.errors import InputError
-from banditctl.logs.cells import NO_VALUE, TEXT, Cells
+from banditctl.logs.column import NO_VALUE, TEXT, Column
 from banditctl.logs.log import Log
 
 SUCCESS = ["t", "true", "y", "yes", "success"]
@@ -18,12 +18,12 @@ def read_arms(log: Log, declared: Sequence[str]) -> tuple[str, ...]:
     names = [name.strip() for name in declared]
     if "" in names or len(set(names)) < len(names):
         raise InputError(f"--arms must name each arm once, with no blanks, but has {names}.")
-    cells = Cells(log.rows["arm"])
-    log.reject(cells.map(TEXT == ""), "with no arm", "Fill in the arm, or delete the row")
+    column = Column(log.rows["arm"])
+    log.reject(column.map(TEXT == ""), "with no arm", "Fill in the arm, or delete the row")
 
     positions = {name: i for i, name in enumerate(names)}
     folded = {_fold(name): i for name, i in reversed(positions.items())}
-    for name in cells.in_order():
+    for name in column.in_order():
         if name not in positions:
             positions[name] = folded.setdefault(_fold(name), len(names))
             if positions[name] == len(names):
@@ -31,33 +31,33 @@ def read_arms(log: Log, declared: Sequence[str]) -> tuple[str, ...]:
     if not names:
         raise log.error("the log has no rows yet", "Name the arms with --arms")
     log.note(
-        cells.map(~TEXT.is_in(names)),
+        column.map(~TEXT.is_in(names)),
         "with an arm's name in another case or spacing",
         "counted with that arm; list both spellings in --arms to keep them apart",
         pl.col("arm"),
     )
     position = TEXT.replace_strict(positions, default=None, return_dtype=pl.UInt32)
-    log.rows = log.rows.with_columns(arm=cells.map(position))
+    log.rows = log.rows.with_columns(arm=column.map(position))
     return tuple(names)
 
 
 def read_outcomes(log: Log) -> None:
     """Replace each `outcome` with true, false, or null for a blank."""
-    cells, text = Cells(log.rows["outcome"]), TEXT.str.to_lowercase()
+    column, text = Column(log.rows["outcome"]), TEXT.str.to_lowercase()
     number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
     success, failure = text.is_in(SUCCESS) | (number == 1), text.is_in(FAILURE) | (number == 0)
     meaning = pl.when(success).then(True).when(failure).then(False)
     blank = text.is_in([*NO_VALUE, "pending"])
     written = pl.col("outcome")
     log.reject(
-        cells.map(meaning.is_null() & ~blank),
+        column.map(meaning.is_null() & ~blank),
         "with an unknown outcome",
         "Write 1/0, true/false or yes/no, and leave a pending outcome blank",
         written,
     )
-    placeholder = cells.map(blank & (text != ""))
+    placeholder = column.map(blank & (text != ""))
     log.note(placeholder, "with a placeholder for the outcome", "read as blank", written)
-    log.rows = log.rows.with_columns(outcome=cells.map(meaning))
+    log.rows = log.rows.with_columns(outcome=column.map(meaning))
 
 
 def check_bare_arms(log: Log, names: Sequence[str], declared: int) -> None:

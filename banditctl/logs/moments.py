@@ -7,7 +7,7 @@ not on millions.
 
 import polars as pl
 
-from banditctl.logs.cells import NO_VALUE, TEXT, Cells, categorical
+from banditctl.logs.column import NO_VALUE, TEXT, Column, categorical
 
 HOUR, DAY = 3600, 86_400
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t?ember|t|ober)?"
@@ -33,8 +33,8 @@ class Moments:
 
     def __init__(self, rows: pl.DataFrame, name: str) -> None:
         self.written = pl.concat_str(f"{name}_head", f"{name}_tail")
-        self._head = Cells(rows[f"{name}_head"], _read_head)
-        self._tail = Cells(rows[f"{name}_tail"], _read_tail)
+        self._head = Column(rows[f"{name}_head"], _read_head)
+        self._tail = Column(rows[f"{name}_tail"], _read_tail)
 
     def first_second(self, order: str) -> pl.Expr:
         """Null where the text is blank or is not a date."""

@@ -166,9 +166,7 @@ def _fill_draws(
 
 def beta_draws(s: np.ndarray, f: np.ndarray, alpha: float, beta: float, keys: np.ndarray) -> np.ndarray:
     """One draw from Beta(alpha + s, beta + f) for each key."""
-    draws, scratch = (
-        np.empty(keys.size, _F32),
-        (np.empty((8, _TILE + LANES), _F32), np.empty((2, _TILE), _U64)),
-    )
+    draws = np.empty(keys.size, _F32)
+    scratch = np.empty((8, _TILE + LANES), _F32), np.empty((2, _TILE), _U64)
     _fill_draws(s, f, float(alpha), float(beta), keys, draws, *scratch)
     return draws

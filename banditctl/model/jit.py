@@ -74,7 +74,7 @@ class _Announcer(event.Listener):
     def on_start(self, event: event.Event) -> None:
         if not _Announcer.announced:
             _Announcer.announced = True
-            logging.getLogger(__name__).info("Compiling for this machine. Later runs start at once.")
+            logging.getLogger(__name__).info("Compiling for this machine, once for each kind of work.")
 
     def on_end(self, event: event.Event) -> None:
         pass

@@ -16,6 +16,9 @@ class Prior(NamedTuple):
     def mean(self) -> float:
         return self.alpha / (self.alpha + self.beta)
 
+    def after(self, successes: int, failures: int) -> "Prior":
+        return Prior(self.alpha + successes, self.beta + failures)
+
     def __str__(self) -> str:
         return f"Beta({number_text(self.alpha)},{number_text(self.beta)})"
 

@@ -2,12 +2,12 @@
 
 import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from banditctl.policies import bayes_ucb, gittins, greedy, kl_ucb, thompson, ucb1, ucbt, whittle
 from banditctl.policies.formula import Score
 from banditctl.policies.plugin import Plugin
-from banditctl.tables.whittle import GittinsTable, IndexTable, WhittleTable
+from banditctl.tables.indices import GittinsTable, IndexTable, WhittleTable
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,9 @@ class Algorithm:
 
     @property
     def entry(self) -> Entry:
-        return (
-            Entry(self.base.load(), nanoseconds=8) if isinstance(self.base, Plugin) else CATALOGUE[self.base]
-        )
+        if isinstance(self.base, Plugin):
+            return Entry(self.base.load(), nanoseconds=8)
+        return CATALOGUE[self.base]
 
     def declares(self, argument: str) -> bool:
         score = self.entry.score
@@ -80,7 +80,11 @@ class Algorithm:
 
     def floors(self, arms: int) -> list[float]:
         """The least probability of each arm at each pull."""
-        floor = max(
-            self.floor, dict(self.parameters)["epsilon"] / arms if self.base == "epsilon_greedy" else 0
-        )
+        epsilon = dict(self.parameters)["epsilon"] if self.base == "epsilon_greedy" else 0
+        floor = max(self.floor, epsilon / arms)
         return [max(floor, self.control), *[floor] * (arms - 1)]
+
+    def without_floors(self) -> "Algorithm":
+        if self.base == "epsilon_greedy":
+            return replace(self, base="greedy", parameters=(), floor=0, control=0)
+        return replace(self, floor=0, control=0)

@@ -1,5 +1,7 @@
 """Most games share their state with another game, so a costly score is computed once for each state."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from banditctl.model.choice import Scores
@@ -58,17 +60,11 @@ class Distinct(Policy):
     def scores(self, state: State) -> Scores:
         if (state.t + 1) ** (3 * state.arms - 1) > 1 << 64:
             return self.inner.scores(state)
-        bits, (numbers, firsts) = state.games.bit_length(), np.empty((2, state.games), np.uint32)
+        numbers, firsts = np.empty((2, state.games), np.uint32)
+        bits = state.games.bit_length()
         scratch = np.empty(state.games, _U64), np.zeros(1 << bits, np.uint32), 64 - bits
         firsts = firsts[: _number_states(state.counts, state.t, *scratch, numbers, firsts)]
-        scores = self.inner.scores(
-            State(
-                state.t,
-                state.counts.take(firsts, axis=2),
-                state.keys[: firsts.size],
-                most_pending=state.most_pending,
-            )
-        )
+        scores = self.inner.scores(replace(state, counts=state.counts.take(firsts, axis=2)))
         values = np.empty((state.arms, state.games), np.float32)
         _spread(scores.values, numbers, values)
         return Scores(values, scores.random_ties)

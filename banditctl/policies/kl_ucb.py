@@ -13,7 +13,9 @@ def score(s: np.ndarray, f: np.ndarray, t: int, c: float) -> np.ndarray:
         mean, miss, level = s / n, f / n, c * np.log(np.maximum(t, 1)) / n
         target = level - mean * np.log(mean + _TINY) - miss * np.log(miss + _TINY)
         target = np.minimum(target, 50 * miss)  # beyond this, q rounds to 1
-        gap = np.minimum(np.sqrt(level * np.minimum(2 * miss, 0.5)), level + np.sqrt(level * (level + 2 * mean)))
+        gap = np.minimum(
+            np.sqrt(level * np.minimum(2 * miss, 0.5)), level + np.sqrt(level * (level + 2 * mean))
+        )
         r = np.maximum(miss - gap, np.exp(-target / miss))
         for _ in range(_NEWTON_STEPS):
             q = 1 - r

@@ -167,18 +167,21 @@ class Optimal(Policy):
         values = np.empty((state.arms, state.games), layer.dtype)
         room = (state.t if state.most_pending is None else state.most_pending) + 2 + SLACK
         _fill_action_values(
-            *(
-                state.counts,
-                tuple(layout.order.tolist()),
-                layout.groups,
-                layout.priors,
-                float(self.table.gamma),
-            ),
-            NEGLIGIBLE_IN_DOUBLE if is_double else NEGLIGIBLE_IN_SINGLE,
-            *(layer, offsets, ranks, values),
-            *(np.zeros((2, state.arms), np.int64), np.empty((_TILE, 3, state.arms), np.int64)),
-            np.empty((_TILE, state.arms, 2, state.arms), np.int64),
-            *(np.empty((_TILE, state.arms, room)), np.empty((_TILE, state.arms, 2, room), layer.dtype)),
+            state.counts,
+            order=tuple(layout.order.tolist()),
+            groups=layout.groups,
+            priors=layout.priors,
+            gamma=float(self.table.gamma),
+            negligible=NEGLIGIBLE_IN_DOUBLE if is_double else NEGLIGIBLE_IN_SINGLE,
+            layer=layer,
+            offsets=offsets,
+            ranks=ranks,
+            out=values,
+            integers=np.zeros((2, state.arms), np.int64),
+            spans=np.empty((_TILE, 3, state.arms), np.int64),
+            boxes=np.empty((_TILE, state.arms, 2, state.arms), np.int64),
+            weights=np.empty((_TILE, state.arms, room)),
+            laws=np.empty((_TILE, state.arms, 2, room), layer.dtype),
         )
         if is_double:  # keep the precision as a shortfall from the best arm
             values -= values.max(axis=0)

@@ -7,14 +7,12 @@ from fractions import Fraction
 import numpy as np
 from matplotlib.figure import Figure
 
-from banditctl.model.layout import layer_sizes
-from banditctl.model.pending import pending_law
 from banditctl.model.problem import UNIFORM, Prior
 from banditctl.report.csvs import Record
-from banditctl.report.figures import table_figure
 from banditctl.report.saved import grouped
 from banditctl.report.style import COLOURS, finish
-from banditctl.report.tables import TextTable
+from banditctl.report.table_figure import table_figure
+from banditctl.report.text_tables import TextTable
 from banditctl.system.limits import size_text
 
 
@@ -43,7 +41,9 @@ def _draw_densities(records: list[Record]) -> Figure:
 
 
 def _lattice(s: int = 2, f: int = 1, pending: int = 3) -> list[Record]:
-    a, b = UNIFORM.alpha + s, UNIFORM.beta + f
+    from banditctl.model.pending import pending_law  # it imports numba, which drawing does not need
+
+    a, b = UNIFORM.after(s, f)
     return [
         {
             "pending": u,
@@ -77,7 +77,7 @@ def _draw_lattice(records: list[Record]) -> Figure:
             x, y, text, ha="center", va="center", bbox={"boxstyle": "round,pad=0.4", "facecolor": "white"}
         )
         edges = [(1, node["next_success"], "success"), (-1, 1 - node["next_success"], "failure")]
-        for rise, chance, outcome in edges * (x < depth):
+        for rise, chance, outcome in edges if x < depth else []:
             axes.plot([x, x + 1], [y, y + rise], **legend[outcome])
             axes.text(
                 x + 0.5, y + rise * 0.5, _fraction(chance), ha="center", va="center", backgroundcolor="white"
@@ -87,6 +87,8 @@ def _draw_lattice(records: list[Record]) -> Figure:
 
 
 def _entries() -> list[Record]:
+    from banditctl.model.layout import layer_sizes  # it imports numba, which drawing does not need
+
     return [
         {"arms": arms, "horizon": horizon, "entries": round(layer_sizes([UNIFORM] * arms, horizon).sum())}
         for arms in (2, 3)

@@ -6,14 +6,18 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from banditctl.errors import InputError
-from banditctl.report import csvs, figures, tables
+from banditctl.report import csvs, text_tables
 from banditctl.report.folder import OutputFolder
+from banditctl.report.illustrations import ILLUSTRATIONS
+from banditctl.report.panels import panels
 from banditctl.report.saved import Saved, read_sweep
+from banditctl.report.steps import steps
 from banditctl.report.style import house_style, render
-from banditctl.report.tables import TextTable
+from banditctl.report.table_figure import table_figure
+from banditctl.report.text_tables import TextTable
 
 _MOST_CURVES = 12  # more than this cannot be told apart in one panel
-_ILLUSTRATION_FILES = ("densities.csv", "lattice.csv", "entries.csv")
+_ILLUSTRATION_FILES = {file: draw for file, _, draw in ILLUSTRATIONS.values()}
 
 
 @dataclass(frozen=True)
@@ -27,50 +31,44 @@ def has_results(folder: Path) -> bool:
 
 
 def _draw_sweep(saved: Saved) -> tuple[dict[str, Figure], TextTable | None]:
-    kind = saved.layout.get("kind")
-    if kind in ("table", "reduction"):
-        table = (
-            tables.comparison(saved.records, saved.baseline)
-            if kind == "table"
-            else tables.reduction(saved.records)
-        )
-        return {"figure": figures.table_figure(table, saved.layout.get("title", ""))}, table
-    curves = saved.curves() if kind == "steps" or len(saved.records) <= _MOST_CURVES else []
-    if kind == "steps":
-        if not curves:
-            raise InputError(f"{saved.folder} has no curves.csv. Run the sweep again")
-        return {"figure": figures.steps(saved, curves)}, None
-    pages = {
-        "figure" + f"-{number}" * (number > 1): page for number, page in enumerate(figures.panels(saved), 1)
-    }
-    return pages | ({"curves": figures.steps(saved, curves)} if curves else {}), None
+    match saved.layout.get("kind"):
+        case "table":
+            table = text_tables.comparison(saved.records, saved.baseline)
+        case "reduction":
+            table = text_tables.reduction(saved.records)
+        case "steps":
+            if not (curves := saved.curves()):
+                raise InputError(f"{saved.folder} has no curves.csv. Run the sweep again")
+            return {"figure": steps(saved, curves)}, None
+        case _:
+            return _draw_panels(saved), None
+    return {"figure": table_figure(table, saved.layout.get("title", ""))}, table
+
+
+def _draw_panels(saved: Saved) -> dict[str, Figure]:
+    first, *later = panels(saved)
+    pages = {"figure": first} | {f"figure-{number}": page for number, page in enumerate(later, 2)}
+    if len(saved.records) <= _MOST_CURVES and (curves := saved.curves()):
+        pages["curves"] = steps(saved, curves)
+    return pages
 
 
 def _draw_illustration(folder: Path) -> Figure:
-    from banditctl.report.illustrations import ILLUSTRATIONS  # it imports numba, which is slow
-
-    return next(
-        draw(csvs.read(folder / name, []))
-        for name, _, draw in ILLUSTRATIONS.values()
-        if (folder / name).exists()
-    )
+    file = next(file for file in _ILLUSTRATION_FILES if (folder / file).exists())
+    return _ILLUSTRATION_FILES[file](csvs.read(folder / file, []))
 
 
 def plot_folder(path: Path) -> Plotted:
     if not has_results(path):
-        hint = (
-            "A trial's figure is in its report.html"
-            if (path / "trial.csv").exists()
-            else "Run `banditctl sweep` first"
-        )
+        is_trial = (path / "trial.csv").exists()
+        hint = "A trial's figure is in its report.html" if is_trial else "Run `banditctl sweep` first"
         raise InputError(f"{path} has no regret.csv. {hint}")
     folder = OutputFolder(path)
     with folder.locked(), house_style():
-        drawn, table = (
-            _draw_sweep(read_sweep(path))
-            if (path / "regret.csv").exists()
-            else ({"figure": _draw_illustration(path)}, None)
-        )
+        if (path / "regret.csv").exists():
+            drawn, table = _draw_sweep(read_sweep(path))
+        else:
+            drawn, table = {"figure": _draw_illustration(path)}, None
         files = {
             f"{name}.{suffix}": [render(figure, suffix)]
             for name, figure in drawn.items()

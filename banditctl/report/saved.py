@@ -47,17 +47,18 @@ def describe(record: Record, names: list[str]) -> str:
 
 def common(records: list[Record]) -> str:
     """What all the records share, as a caption."""
-    unstated = {
-        "algorithm",
-        "method",
-        *varying(records),
-        *["arms"] * any(record["rates"] for record in records),
-    }
-    runs = sorted({record["runs"] for record in records if "runs" in record} - {0})
-    effort = f"{runs[0]:,}" + f" to {runs[-1]:,}" * (len(runs) > 1) + " games a cell" if runs else "exact"
-    return ", ".join(
-        filter(None, [describe(records[0], [name for name in DIMENSIONS if name not in unstated]), effort])
-    )
+    unstated = {"algorithm", "method", *varying(records)}
+    if any(record["rates"] for record in records):
+        unstated.add("arms")
+    shared = describe(records[0], [name for name in DIMENSIONS if name not in unstated])
+    return ", ".join(filter(None, [shared, _effort(records)]))
+
+
+def _effort(records: list[Record]) -> str:
+    runs = {record["runs"] for record in records if record.get("runs")}
+    if len(runs) > 1:
+        return f"{min(runs):,} to {max(runs):,} games a cell"
+    return f"{max(runs):,} games a cell" if runs else "exact"
 
 
 def with_method(records: list[Record]) -> list[Record]:

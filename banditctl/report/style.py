@@ -31,6 +31,7 @@ _LOOKS = {
     "uniform": ("#777777", "d"),
 }
 COLOURS = [colour for colour, _ in _LOOKS.values()]
+BAND = 1.96  # standard errors, on each side of an estimate
 _MARKERS = "os^DvP*X<>ph"
 _SETTINGS = {
     "text.parse_math": False,  # users' names stay text
@@ -81,9 +82,7 @@ def series_styles(series: Sequence[tuple[str, object]]) -> dict[tuple[str, objec
     Variants, such as several delays in one panel, get darker and change their markers.
     """
     bases = list(dict.fromkeys(family(algorithm)[0] for algorithm, _ in series))
-    spare = [look for name, look in list(_LOOKS.items())[::-1][1:] if name not in bases][::-1] or list(
-        _LOOKS.values()
-    )
+    spare = [look for name, look in _LOOKS.items() if name not in (*bases, "uniform")] or [*_LOOKS.values()]
     spare.sort(key=lambda look: COLOURS.index(look[0]) < 4)  # the paper's four colours go last
     strangers = [base for base in bases if base not in _LOOKS]
     looks = _LOOKS | {base: spare[number % len(spare)] for number, base in enumerate(strangers)}
@@ -129,10 +128,8 @@ def finish(figure: Figure, title: str, legend: dict[str, dict[str, Any]]) -> Fig
         box = figure.legend(
             handles, ["?"] * len(labels), loc="outside lower center", ncols=-(-len(labels) // rows)
         )
-        for text, label in zip(
-            box.get_texts(), labels, strict=True
-        ):  # matplotlib hides labels that start with _
-            text.set_text(label)
+        for text, label in zip(box.get_texts(), labels, strict=True):
+            text.set_text(label)  # afterwards, because matplotlib hides labels that start with _
         height += 0.2 * rows + 0.15
     figure.set_size_inches(width, height)
     return figure

@@ -17,7 +17,9 @@ _CURVES = ("regret", "regret_se", "success_rate", "best_arm_rate")
 
 
 def records(result: SweepResult) -> list[Record]:
-    columns = [*_CELL, "regret", "regret_se", *["difference", "difference_se"] * bool(result.sweep.baseline)]
+    columns = [*_CELL, "regret", "regret_se"]
+    if result.sweep.baseline:
+        columns += ["difference", "difference_se"]
     return [
         {column: getattr(row, column) for column in columns}
         | {

@@ -5,7 +5,7 @@ import math
 from banditctl.report import csvs
 from banditctl.report.csvs import Record
 from banditctl.report.saved import PROVENANCE, describe, grouped, varying
-from banditctl.report.tables import TextTable, estimate
+from banditctl.report.text_tables import TextTable, estimate
 from banditctl.trial.run import TrialResult, TrialRow
 
 NAMES = ("trial.csv", "type1_error.csv", "sample_size.csv", "report.html", PROVENANCE)
@@ -49,7 +49,9 @@ def csv_files(result: TrialResult) -> dict[str, list[bytes]]:
 def scenarios(result: TrialResult) -> dict[str, list[Record]]:
     """The rows by scenario, under its description."""
     rows = records(result.rows)
-    names = ["rates", *["prior"] * ("prior" in varying(rows)), "delay", "horizon"]
+    names = ["rates", "prior", "delay", "horizon"]
+    if "prior" not in varying(rows):
+        names.remove("prior")
     return {describe(group[0], names): group for group in grouped(rows, *names).values()}
 
 
@@ -79,7 +81,7 @@ def search_table(result: TrialResult) -> TextTable:
     lines = [
         [
             *(str(row[name]) for name in names),
-            "over " * (row["power"] < result.trial.power) + str(row["horizon"]),
+            f"over {row['horizon']}" if row["power"] < result.trial.power else str(row["horizon"]),
         ]
         + [estimate(row, name, most_digits=4) for name in ("power", "successes", "best_arm_share")]
         for row in rows

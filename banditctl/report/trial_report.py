@@ -14,7 +14,7 @@ from banditctl.report.csvs import Record
 from banditctl.report.folder import OutputFolder
 from banditctl.report.provenance import provenance, versions
 from banditctl.report.saved import PROVENANCE
-from banditctl.report.style import finish, house_style, render, series_styles, wrapped
+from banditctl.report.style import BAND, finish, house_style, render, series_styles, wrapped
 from banditctl.trial.run import DEFAULT_ALPHA, TrialResult
 
 _MOST_PANELS = 12
@@ -36,7 +36,7 @@ def _trade_off(scenarios: dict[str, list[Record]]) -> Figure:
         )
         axes.set_title(wrapped(caption, 3.2))
         for row in rows:
-            errors = {"xerr": 1.96 * row["successes_se"], "yerr": 1.96 * row["power_se"]}
+            errors = {"xerr": BAND * row["successes_se"], "yerr": BAND * row["power_se"]}
             axes.errorbar(row["successes"], row["power"], **errors, **legend[row["algorithm"]])
     return finish(figure, "Up and to the right is better; 95% intervals", legend)
 

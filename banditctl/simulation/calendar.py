@@ -120,7 +120,7 @@ def _file(
                 end = _U32(free[spare] + 1)
             pool[end] = tile[game]
             ends[lag] = end + 1
-            prefetch(pool, end + 32)
+            prefetch(pool, end + 32)  # the chains are too many for the CPU to follow by itself
     return spare
 
 
@@ -144,9 +144,8 @@ class Calendar:
         self.block, self.keys, self.laws = block, keys, _tabulate(delay, arms, horizon)
         self.chunk = max(16, 1 << (keys.size // 128).bit_length())
         self.events, self.work = np.empty(keys.size, _U32), np.empty((3, _TILE), _U32)
-        self.ends = np.zeros(
-            horizon + 1, _U32
-        )  # by due time, just past its last event. The last is "too late"
+        # By due time, the place just past its last event. The last entry stands for "too late".
+        self.ends = np.zeros(horizon + 1, _U32)
         self.pool, self.free, self.spare = np.empty(0, _U32), np.empty(0, _U32), 0
 
     def outbox(self, t: int) -> np.ndarray:

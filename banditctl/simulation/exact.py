@@ -1,21 +1,21 @@
 """Regret with no sampling error, for a deterministic policy under a constant delay.
 
 The probability of every reachable state is carried forward one pull at a time, with ties split evenly.
-A state is one integer, whose bit fields hold each arm's successes, failures and pending pulls, and the
-queue of those pending pulls that will be revealed in time. The policy sees the states as so many games.
+The policy sees the states as so many games.
 """
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from banditctl.errors import InputError
 from banditctl.model.choice import chances
 from banditctl.model.problem import Problem
-from banditctl.model.state import FAILURES, PULLS, SUCCESSES, State
-from banditctl.policies.cell import Cell, build_policy
+from banditctl.model.state import SUCCESSES, State
+from banditctl.policies.build import build_policy
+from banditctl.policies.cell import Cell
 from banditctl.policies.policy import Policy
+from banditctl.simulation.exact_states import Codec, Mass, merge, successors
 from banditctl.simulation.tally import Curves
 from banditctl.system.limits import size_text
 from banditctl.tables.bayes import BayesTable
@@ -25,35 +25,6 @@ from banditctl.tables.table import Table
 
 _BYTES_PER_STATE = 160
 _STATES_AT_ONCE = 1 << 18
-_PENDING = 2  # the field after FAILURES and SUCCESSES
-
-
-class _Codec:
-    """Where each field lies in a state's integer. The queue is lowest, with its oldest pull highest."""
-
-    def __init__(self, cell: Cell) -> None:
-        self.arms, self.delay = cell.problem.arms, min(cell.delay.constant or 0, cell.horizon)
-        self.revealed = max(cell.horizon - 1 - self.delay, 0)  # the pulls whose outcomes some decision sees
-        self.arm_bits = (self.arms - 1).bit_length()
-        self.queue_bits = self.arm_bits * min(self.delay + 1, self.revealed)
-        widths = np.repeat([self.revealed.bit_length()] * 2 + [(self.delay + 1).bit_length()], self.arms)
-        self.bits = self.queue_bits + int(widths.sum())
-        self.shifts = (self.queue_bits + np.cumsum(widths) - widths).reshape(3, self.arms)
-        self.masks = ((1 << widths) - 1).reshape(3, self.arms)
-
-    def queue_length(self, t: int) -> int:
-        return max(min(t, self.revealed) - max(t - self.delay, 0), 0)
-
-    def decode(self, codes: np.ndarray, t: int) -> State:
-        counts = np.zeros((4, self.arms, codes.size), np.int16 if t < 1 << 15 else np.int32)
-        for (field, arm), shift in np.ndenumerate(self.shifts):
-            counts[PULLS if field == _PENDING else field, arm] = (codes >> shift) & self.masks[field, arm]
-        counts[PULLS] += counts[SUCCESSES] + counts[FAILURES]
-
-        def oldest_pending(length: int) -> np.ndarray:
-            return (codes & ((1 << self.queue_bits) - 1)) << (length - self.queue_length(t))
-
-        return State(t, counts, np.zeros(codes.size, np.uint64), oldest_pending, min(t, self.delay))
 
 
 def _solves_itself(cell: Cell) -> bool:
@@ -67,13 +38,15 @@ def tables_used(cell: Cell) -> list[Table]:
 
 def check(cell: Cell) -> None:
     algorithm = cell.algorithm
-    if algorithm.draws_scores or algorithm.form == "qpmd" or any(algorithm.floors(cell.problem.arms)):
+    if algorithm.form == "qpmd":
+        raise InputError(f"{cell}: method: exact cannot follow the queues of QPM-D")
+    if algorithm.draws_scores or any(algorithm.floors(cell.problem.arms)):
         raise InputError(
             f"{cell}: method: exact needs a deterministic policy, and this one draws random numbers"
         )
     if cell.delay.constant is None or algorithm.block > 1:
         raise InputError(f"{cell}: method: exact needs a constant delay and no update blocks")
-    if not _solves_itself(cell) and _Codec(cell).bits > 63:
+    if not _solves_itself(cell) and Codec(cell).bits > 63:
         raise InputError(
             f"{cell}: method: exact has too many states here. Use fewer arms, a shorter delay, or simulation"
         )
@@ -81,7 +54,7 @@ def check(cell: Cell) -> None:
 
 def likely_states(cell: Cell) -> int:
     """The peak number of states, roughly: a good policy reaches about the square root of all queues."""
-    codec = _Codec(cell)
+    codec = Codec(cell)
     outcomes = math.comb(codec.revealed + 2 * codec.arms - 1, codec.revealed)
     return outcomes * math.isqrt(codec.arms ** min(codec.delay, codec.revealed)) // 3 + 1
 
@@ -128,39 +101,9 @@ def _rates(problem: Problem, state: State) -> np.ndarray:
     return (alphas + state.counts[SUCCESSES]) / (alphas + betas + state.known)
 
 
-def _successors(
-    codec: _Codec, t: int, codes: np.ndarray, flows: np.ndarray, rates: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Runs of next states and their probabilities. `flows` is [arm, state]: the probability of each pull."""
-    for arm, flow in enumerate(flows):
-        states = np.flatnonzero(flow)
-        pulled, weights = codes[states] + (1 << codec.shifts[_PENDING, arm]), flow[states]
-        if t < codec.revealed:
-            queue = pulled & ((1 << codec.queue_bits) - 1)
-            pulled += (queue << codec.arm_bits) + arm - queue
-        if t < codec.delay:
-            yield pulled, weights
-            continue
-        head = codec.arm_bits * codec.queue_length(t + 1)
-        oldest = (pulled >> head) & ((1 << codec.arm_bits) - 1)
-        pulled -= (oldest << head) + (1 << codec.shifts[_PENDING])[oldest]
-        wins = rates[oldest, states]
-        yield pulled + (1 << codec.shifts[SUCCESSES])[oldest], weights * wins
-        yield pulled + (1 << codec.shifts[FAILURES])[oldest], weights * (1 - wins)
-
-
-def _merge(runs: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
-    codes, weights = map(np.concatenate, zip(*runs, strict=True))
-    runs.clear()
-    order = codes.argsort(kind="stable")
-    codes, weights = codes[order], weights[order]
-    firsts = np.flatnonzero(np.diff(codes, prepend=-1))
-    return codes[firsts], np.add.reduceat(weights, firsts)
-
-
 def _carry_forward(cell: Cell, policy: Policy, memory: int) -> tuple[np.ndarray, np.ndarray]:
     """For each pull: the chance of a success, and of pulling each arm."""
-    codec = _Codec(cell)
+    codec = Codec(cell)
     codes, weights = np.zeros(1, np.int64), np.ones(1)
     success_rate, shares = np.zeros(cell.horizon), np.zeros((cell.horizon, codec.arms))
     for t in range(cell.horizon):
@@ -169,7 +112,7 @@ def _carry_forward(cell: Cell, policy: Policy, memory: int) -> tuple[np.ndarray,
                 f"{cell}: method: exact reached {codes.size:,} states at pull {t}, more than fit in "
                 f"{size_text(memory)}. Horizon {t} would fit"
             )
-        runs: list[tuple[np.ndarray, np.ndarray]] = []
+        later: list[Mass] = []
         for start in range(0, codes.size, _STATES_AT_ONCE):
             part = slice(start, start + _STATES_AT_ONCE)
             state = codec.decode(codes[part], t)
@@ -180,9 +123,9 @@ def _carry_forward(cell: Cell, policy: Policy, memory: int) -> tuple[np.ndarray,
             success_rate[t] += (flows * rates).sum()
             shares[t] += flows.sum(axis=1)
             if t < cell.horizon - 1:
-                runs += _successors(codec, t, codes[part], flows, rates)
-        if runs:
-            codes, weights = _merge(runs)
+                later += successors(codec, t, codes[part], flows, rates)
+        if later:
+            codes, weights = merge(later)
     return success_rate, shares
 
 

@@ -66,11 +66,9 @@ class Tally:
     @classmethod
     def merged(cls, tallies: Sequence["Tally"]) -> "Tally":
         """The tallies must be in the order of their games."""
-        steps, per_game = (
-            sum(tally.steps for tally in tallies),
-            cls.joined([tally.per_game for tally in tallies]),
-        )
-        return cls(sum(tally.games for tally in tallies), np.asarray(steps), per_game)
+        steps = np.asarray(sum(tally.steps for tally in tallies))
+        per_game = cls.joined([tally.per_game for tally in tallies])
+        return cls(sum(tally.games for tally in tallies), steps, per_game)
 
     def curves(self, steps: slice = slice(None)) -> Curves:
         parts = self.steps[steps].astype(object)  # Python's integers do not overflow

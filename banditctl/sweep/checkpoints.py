@@ -95,13 +95,8 @@ def load_tally(job: Job, games: range, path: Path) -> Tally | None:
 
 
 def save_tally(job: Job, games: range, tally: Tally) -> None:
-    _write(
-        folder(job.cell, job.seed),
-        job.cell.horizon,
-        games,
-        _kept(job),
-        {"steps": tally.steps, **tally.per_game},
-    )
+    arrays = {"steps": tally.steps, **tally.per_game}
+    _write(folder(job.cell, job.seed), job.cell.horizon, games, _kept(job), arrays)
 
 
 def load_exact(cell: Cell) -> Curves | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from banditctl.errors import BanditctlError, InputError
 from banditctl.sweep.checkpoints import engine_digest
-from banditctl.sweep.jobs import Block, Task
+from banditctl.sweep.tasks import Block, Task
 from banditctl.system.limits import memory_budget
 
 

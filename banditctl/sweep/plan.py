@@ -5,11 +5,13 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from banditctl.errors import InputError
 from banditctl.policies.cell import Cell
 from banditctl.simulation import exact
-from banditctl.sweep.jobs import Block, Evaluation, Job, Pass, Task, split
+from banditctl.sweep.jobs import Job
+from banditctl.sweep.tasks import Block, Evaluation, Pass, Task, split
 from banditctl.system import cache
 from banditctl.system.limits import size_text
 from banditctl.tables import store
@@ -42,29 +44,27 @@ class Plan:
     seconds: float
 
 
-def _refuse(subject: object, horizon: int, need: Callable[[int], float], room: float, where: str) -> None:
-    """Raise unless need(horizon) fits in the room, and say which horizon would."""
-    if need(horizon) > room:
-        longest = bisect.bisect_right(range(1, horizon), room, key=need)
-        advice = f"Horizon {longest:,} would fit" if longest else "No horizon would fit"
-        raise InputError(
-            f"{subject} needs {size_text(need(horizon))} of {where.format(size_text(room))}. {advice}"
-        )
-
-
 _IN_MEMORY = "memory, and it can have {} (--memory sets the budget)"
 _ON_DISK = "disk, and the cache has room for {} (the free space, or BANDITCTL_CACHE_LIMIT)"
+_Sized = TypeVar("_Sized", Table, Cell)
 
 
-def _check_table(table: Table, memory: int, room: float) -> None:
-    at = lambda horizon: replace(table, horizon=horizon)  # noqa: E731
-    if isinstance(table, OptimalTable):
-        _refuse(
-            f"The {table}", table.horizon, lambda h: at(h).build_memory, memory * _STREAM_SHARE, _IN_MEMORY
-        )
+def _check_fits(name: str, subject: _Sized, need: Callable[[_Sized], float], room: float, where: str) -> None:
+    """Raise unless it fits in the room, and say which horizon would."""
+    if need(subject) > room:
+        horizons = range(1, subject.horizon)
+        longest = bisect.bisect_right(horizons, room, key=lambda h: need(replace(subject, horizon=h)))
+        advice = f"Horizon {longest:,} would fit" if longest else "No horizon would fit"
+        shortage = f"{size_text(need(subject))} of {where.format(size_text(room))}"
+        raise InputError(f"{name} {subject} needs {shortage}. {advice}")
+
+
+def _check_table(table: Table, memory: float, disk: float) -> None:
+    if isinstance(table, OptimalTable):  # it can be streamed, so it needs no disk
+        memory *= _STREAM_SHARE
     else:
-        _refuse(f"The {table}", table.horizon, lambda h: at(h).nbytes, room, _ON_DISK)
-        _refuse(f"The {table}", table.horizon, lambda h: at(h).build_memory, memory, _IN_MEMORY)
+        _check_fits("The", table, lambda table: table.nbytes, disk, _ON_DISK)
+    _check_fits("The", table, lambda table: table.build_memory, memory, _IN_MEMORY)
 
 
 def choose_tables(needed: Iterable[Table], memory: int) -> tuple[list[Table], list[OptimalTable]]:
@@ -128,17 +128,45 @@ def _task_memory(task: Task) -> int:
             return _PROCESS_BYTES + exact.memory_needed(cell)
 
 
+def _game_tasks(
+    missing: Mapping[Job, Sequence[range]], streamed: Sequence[OptimalTable], resources: Resources
+) -> tuple[list[Block], list[Pass]]:
+    """The blocks that workers can share, and passes for those whose table is streamed."""
+    # Small batches are slower, so a job is split for the workers' sake only when there are few jobs.
+    shares = 1 if len(missing) > 3 * resources.workers else resources.workers
+    shared: list[Block] = []
+    waiting: dict[OptimalTable, list[Block]] = {table: [] for table in streamed}
+    for job, stretches in missing.items():
+        blocks = [block for games in stretches for block in _blocks(job, games, resources.workers, shares)]
+        match job.cell.tables:
+            case [OptimalTable() as table] if table in waiting:
+                waiting[table] += blocks
+            case _:
+                shared += blocks
+    return shared, [task for table in waiting for task in _passes(table, waiting[table], resources.memory)]
+
+
+def _checkpoint_bytes(blocks: Iterable[Block]) -> int:
+    size = sum(
+        len(block.games) * block.job.kept_bytes_per_game + 96 * block.job.cell.horizon for block in blocks
+    )
+    if size > (free := cache.free_disk()):
+        raise InputError(
+            f"The checkpoints need {size_text(size)} of disk, and {cache.folder()} has "
+            f"{size_text(free)} free. About {free / size:.0%} of these games would fit"
+        )
+    return size
+
+
 def make_plan(
     missing: Mapping[Job, Sequence[range]], evaluations: Sequence[Cell], resources: Resources
 ) -> Plan:
     workers, memory = resources.workers, resources.memory
-    for cell in evaluations:
-        need = lambda horizon, cell=cell: exact.memory_needed(replace(cell, horizon=horizon))  # noqa: E731
-        _refuse(f"Exact evaluation of {cell}", cell.horizon, need, memory, _IN_MEMORY)
     needed = [table for job in missing for table in job.cell.tables]
-    stored, streamed = choose_tables(
-        needed + [table for cell in evaluations for table in exact.tables_used(cell)], memory
-    )
+    for cell in evaluations:
+        _check_fits("Exact evaluation of", cell, exact.memory_needed, memory, _IN_MEMORY)
+        needed += exact.tables_used(cell)
+    stored, streamed = choose_tables(needed, memory)
 
     shared: list[Task] = []
     alone: list[Pass | Evaluation] = []
@@ -147,44 +175,26 @@ def make_plan(
             shared.append(Evaluation(cell, memory // workers))
         else:
             alone.append(Evaluation(cell, memory))
-    waiting: dict[OptimalTable, list[Block]] = {table: [] for table in streamed}
-    # Small batches are slower, so a job is split for the workers' sake only when there are few jobs.
-    shares, checkpoints = 1 if len(missing) > 3 * workers else workers, 0
-    for job, stretches in missing.items():
-        blocks = [block for games in stretches for block in _blocks(job, games, workers, shares)]
-        checkpoints += sum(
-            len(block.games) * job.kept_bytes_per_game + 96 * job.cell.horizon for block in blocks
-        )
-        match job.cell.tables:
-            case [OptimalTable() as table] if table in waiting:
-                waiting[table] += blocks
-            case _:
-                shared += blocks
-    for table, blocks in waiting.items():
-        alone += _passes(table, blocks, memory)
+    blocks, passes = _game_tasks(missing, streamed, resources)
+    shared += blocks
+    alone += passes
 
     largest = max(map(_task_memory, shared), default=0)
     if largest > memory:
         raise InputError(f"One worker needs {size_text(largest)} of {_IN_MEMORY.format(size_text(memory))}")
+    checkpoints = _checkpoint_bytes(itertools.chain(blocks, *(task.blocks for task in passes)))
     shared_seconds = sum(task.seconds for task in shared)
     processes = 1 if shared_seconds < POOL_SECONDS else min(workers, len(shared), memory // largest)
     unbuilt = [table for table in stored if not store.find(table)]
-    if checkpoints > cache.free_disk():
-        raise InputError(
-            f"The checkpoints need {size_text(checkpoints)} of disk, and {cache.folder()} has "
-            f"{size_text(cache.free_disk())} free. "
-            f"About {cache.free_disk() / checkpoints:.0%} of these games would fit"
-        )
     whole_machine = sum(table.build_seconds for table in unbuilt) + sum(task.seconds for task in alone)
+    peaks = [largest * processes, *map(_task_memory, alone), *(table.build_memory for table in unbuilt)]
     return Plan(
         tables=stored,
         streamed=streamed,
         shared=shared,
         alone=alone,
         workers=processes,
-        memory=max(
-            [largest * processes, *map(_task_memory, alone), *(table.build_memory for table in unbuilt)]
-        ),
+        memory=max(peaks),
         disk=sum(table.nbytes for table in unbuilt) + checkpoints,
         seconds=shared_seconds / processes + whole_machine / workers,
     )

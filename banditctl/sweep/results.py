@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from banditctl.config.load import Sweep
+from banditctl.config.sweep import Sweep
 from banditctl.policies.cell import Cell
 from banditctl.simulation.tally import Curves
 

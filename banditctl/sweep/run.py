@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from banditctl.config.load import Request, Sweep
+from banditctl.config.sweep import Request, Sweep
 from banditctl.policies.cell import Cell
 from banditctl.simulation.tally import Curves, Tally
 from banditctl.sweep.jobs import Job, series_of
@@ -18,7 +18,7 @@ _FIRST_ROUND = 10_000  # games, under `precision`
 
 
 @dataclass(frozen=True)
-class _Outcome:
+class _Answer:
     """What one request came to."""
 
     runs: int
@@ -41,69 +41,66 @@ def _jobs(sweep: Sweep) -> dict[Job, list[Request]]:
     return jobs
 
 
-def _targets(sweep: Sweep, requests: list[Request]) -> list[int]:
-    return sorted(
-        {min(request.runs, _FIRST_ROUND) if sweep.precision else request.runs for request in requests}
-    )
+def _first_round(sweep: Sweep, request: Request) -> int:
+    return min(request.runs, _FIRST_ROUND) if sweep.precision else request.runs
 
 
 def plan_sweep(sweep: Sweep, runner: Runner) -> Plan:
     """Under `precision`, this covers the first round only."""
     jobs = _jobs(sweep)
     played = {
-        job: range(_targets(sweep, requests)[-1]) for job, requests in jobs.items() if job.seed is not None
+        job: range(max(_first_round(sweep, request) for request in requests))
+        for job, requests in jobs.items()
+        if job.seed is not None
     }
     return runner.plan(played, [job.cell for job in jobs if job.seed is None])
 
 
-def _outcome(sweep: Sweep, horizon: int, source: Tally | Curves) -> _Outcome:
+def _answer(sweep: Sweep, horizon: int, source: Tally | Curves) -> _Answer:
     steps = slice(0 if sweep.curves else horizon - 1, horizon)
-    curves = source.curves(steps) if isinstance(source, Tally) else source[steps]
-    runs, regrets = (
-        (source.games, source.per_game.get(f"regret_{horizon}")) if isinstance(source, Tally) else (0, None)
-    )
-    return _Outcome(
-        runs, float(curves.regret[-1]), float(curves.regret_se[-1]), curves if sweep.curves else None, regrets
-    )
+    if isinstance(source, Tally):
+        runs, curves, regrets = source.games, source.curves(steps), source.per_game.get(f"regret_{horizon}")
+    else:
+        runs, curves, regrets = 0, source[steps], None
+    regret, regret_se = float(curves.regret[-1]), float(curves.regret_se[-1])
+    return _Answer(runs, regret, regret_se, curves if sweep.curves else None, regrets)
 
 
-def _more_runs(sweep: Sweep, request: Request, outcome: _Outcome) -> int:
+def _more_runs(sweep: Sweep, request: Request, answer: _Answer) -> int:
     """The number of games that this request should have in all, given its result so far."""
     if not sweep.precision:
         return request.runs
-    if outcome.runs >= _FIRST_ROUND and outcome.regret_se <= sweep.precision:
-        return outcome.runs
-    wanted = (
-        1.05 * outcome.runs * min(outcome.regret_se / sweep.precision, 1e6) ** 2 if outcome.runs > 1 else 0
-    )
+    if answer.runs >= _FIRST_ROUND and answer.regret_se <= sweep.precision:
+        return answer.runs
+    wanted = 1.05 * answer.runs * min(answer.regret_se / sweep.precision, 1e6) ** 2 if answer.runs > 1 else 0
     return min(request.runs, max(_FIRST_ROUND, 1000 * math.ceil(wanted / 1000)))
 
 
-def _outcomes(sweep: Sweep, runner: Runner) -> dict[Request, _Outcome]:
+def _answers(sweep: Sweep, runner: Runner) -> dict[Request, _Answer]:
     jobs = _jobs(sweep)
-    outcomes: dict[Request, _Outcome] = {}
+    answers: dict[Request, _Answer] = {}
     exact = runner.evaluate([job.cell for job in jobs if job.seed is None])
     wanted: dict[Job, dict[Request, int]] = {}  # the requests still open, with the games that each wants
     for job, requests in jobs.items():
         if job.seed is None:
-            outcomes |= {
-                request: _outcome(sweep, request.cell.horizon, exact[job.cell]) for request in requests
+            answers |= {
+                request: _answer(sweep, request.cell.horizon, exact[job.cell]) for request in requests
             }
         else:
-            wanted[job] = {request: _targets(sweep, [request])[0] for request in requests}
+            wanted[job] = {request: _first_round(sweep, request) for request in requests}
     while wanted:  # each round extends the games of the one before, which come from its checkpoints
         for job, tally in runner.play({job: range(min(runs.values())) for job, runs in wanted.items()}):
             for request, runs in list(wanted[job].items()):
                 if runs == tally.games:
-                    outcome = outcomes[request] = _outcome(sweep, request.cell.horizon, tally)
-                    wanted[job][request] = _more_runs(sweep, request, outcome)
+                    answer = answers[request] = _answer(sweep, request.cell.horizon, tally)
+                    wanted[job][request] = _more_runs(sweep, request, answer)
                     if wanted[job][request] <= runs:
                         del wanted[job][request]
         wanted = {job: runs for job, runs in wanted.items() if runs}
-    return outcomes
+    return answers
 
 
-def _difference(ours: _Outcome, baseline: _Outcome) -> tuple[float, float]:
+def _difference(ours: _Answer, baseline: _Answer) -> tuple[float, float]:
     """Paired over the games that both played."""
     if ours.regrets is None or baseline.regrets is None:  # at least one is exact
         return ours.regret - baseline.regret, math.hypot(ours.regret_se, baseline.regret_se)
@@ -113,26 +110,29 @@ def _difference(ours: _Outcome, baseline: _Outcome) -> tuple[float, float]:
     return mean, float(gaps.std(ddof=1) / math.sqrt(games)) if games > 1 else math.nan
 
 
+def _game_of(cell: Cell) -> object:
+    return cell.problem, cell.delay, cell.horizon, cell.paper
+
+
 def run_sweep(sweep: Sweep, runner: Runner) -> SweepResult:
     plan_sweep(sweep, runner)  # refuses what cannot fit, before any of it starts
-    outcomes = _outcomes(sweep, runner)
-    game_of = lambda cell: (cell.problem, cell.delay, cell.horizon, cell.paper)  # noqa: E731
+    answers = _answers(sweep, runner)
     baselines = {
-        game_of(request.cell): outcomes[request]
+        _game_of(request.cell): answers[request]
         for request in sweep.requests
         if request.cell.algorithm.label == sweep.baseline
     }
     rows = []
     for request in sweep.requests:
-        outcome, row = outcomes[request], Row.of(request.cell)
+        answer, row = answers[request], Row.of(request.cell)
         row = replace(
-            row, runs=outcome.runs, regret=outcome.regret, regret_se=outcome.regret_se, curves=outcome.curves
+            row, runs=answer.runs, regret=answer.regret, regret_se=answer.regret_se, curves=answer.curves
         )
-        if baseline := baselines.get(game_of(request.cell)):
-            difference, difference_se = _difference(outcome, baseline)
+        if baseline := baselines.get(_game_of(request.cell)):
+            difference, difference_se = _difference(answer, baseline)
             row = replace(row, difference=difference, difference_se=difference_se)
-        if sweep.quantiles and outcome.regrets is not None:
-            quantiles = np.quantile(outcome.regrets, sweep.quantiles).tolist()
+        if sweep.quantiles and answer.regrets is not None:
+            quantiles = np.quantile(answer.regrets, sweep.quantiles).tolist()
             row = replace(row, quantiles=dict(zip(sweep.quantiles, quantiles, strict=True)))
         rows.append(row)
     return SweepResult(sweep, rows, runner.played)

@@ -16,9 +16,10 @@ from banditctl.policies.cell import Cell
 from banditctl.simulation.tally import Curves, Tally, empty_steps
 from banditctl.sweep import checkpoints
 from banditctl.sweep.cluster import Cluster
-from banditctl.sweep.jobs import Block, Evaluation, Job, Pass, Task, release_policy
+from banditctl.sweep.jobs import Job
 from banditctl.sweep.plan import Plan, Resources, make_plan
 from banditctl.sweep.pool import Pool
+from banditctl.sweep.tasks import Block, Evaluation, Pass, Task, release_policy
 from banditctl.system import cache, limits
 from banditctl.tables import store
 from banditctl.tables.table import Table
@@ -40,9 +41,8 @@ class _Collection:
         self.per_game[games.start] = tally.per_game
 
     def tally(self) -> Tally:
-        return Tally(
-            self.games, self.steps, Tally.joined([self.per_game[start] for start in sorted(self.per_game)])
-        )
+        in_order = [self.per_game[start] for start in sorted(self.per_game)]
+        return Tally(self.games, self.steps, Tally.joined(in_order))
 
 
 def build_tables(tables: Sequence[Table], threads: int, for_later: bool = False) -> None:
@@ -168,7 +168,5 @@ class Runner:
 
 def _compile_engine() -> None:
     """Play one tiny game, so that a first run's compiling starts, and is announced, in this process."""
-    Block(
-        Job(Cell(Algorithm.named("uniform"), Problem((UNIFORM, UNIFORM)), Delay.fixed(0), 2), seed=0),
-        range(1),
-    )()
+    cell = Cell(Algorithm.named("uniform"), Problem((UNIFORM, UNIFORM)), Delay.fixed(0), horizon=2)
+    Block(Job(cell, seed=0), range(1))()

@@ -55,11 +55,8 @@ def _fill_block(
             )
             for oldest in range(2):  # `expected` is indexed by the longer queue (q, a)
                 row = origin[oldest] + s0 * strides[oldest, 0] + s1 * strides[oldest, 1]
-                lose, win, half = (
-                    later[row],
-                    later[row + strides[oldest, oldest]],
-                    expected[oldest * queues :],
-                )
+                lose, win = later[row], later[row + strides[oldest, oldest]]
+                half = expected[oldest * queues :]
                 chance_win, chance_lose = means[oldest], 1 - means[oldest]
                 if flip[oldest]:
                     for queue in range(queues):

@@ -11,10 +11,6 @@ that retire at once and those that never will. Indices are interpolated between 
 """
 
 import functools
-import math
-from abc import abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,10 +18,10 @@ from banditctl.model.jit import inline, kernel
 from banditctl.model.layout import triangle
 from banditctl.model.problem import Prior
 from banditctl.model.simd import LANES, load, maximum, store
-from banditctl.tables.table import Piece, Table, in_threads
+from banditctl.tables.table import in_threads
 
 _TILE = 2 * LANES  # neighbouring tiles share their end points
-_NEGLIGIBLE = 1e-9
+NEGLIGIBLE = 1e-9
 # Evenly spaced in arcsin √λ, because indices crowd near 0 and 1.
 _GRID = np.sin(np.linspace(0, np.pi / 2, 1024 * (_TILE - 1) + 1)) ** 2
 
@@ -82,7 +78,7 @@ def _fill_diagonal(
                         low += s == low
                     elif n <= last and n < length - 1:
                         out[triangle(n) - triangle(first) + s] = _crossing(rates, advantage)
-            while high > low and values[high * _TILE - 1] < _NEGLIGIBLE:
+            while high > low and values[high * _TILE - 1] < NEGLIGIBLE:
                 high -= 1
 
 
@@ -97,10 +93,18 @@ def _fill(prior: Prior, gamma: float, length: int, rows: range, grid: np.ndarray
     _fill_diagonal(*map(float, prior), float(gamma), length, rows.start, rows.stop - 1, grid, out, work)
 
 
-def _diagonal(prior: Prior, gamma: float, length: int, rows: range, grid: np.ndarray = _GRID) -> np.ndarray:
+def diagonal(prior: Prior, gamma: float, length: int, rows: range, grid: np.ndarray = _GRID) -> np.ndarray:
     """Indices by triangle(s + f) + s. With one pull left, or off the grid, that is the posterior mean."""
     indices = _posterior_means(prior, rows)
     _fill(prior, gamma, length, rows, grid, indices)
+    return indices
+
+
+def long_diagonal(prior: Prior, gamma: float, length: int, rows: range, threads: int) -> np.ndarray:
+    """The same, in short calls that threads share, so that an interrupt is heard."""
+    indices, span = _posterior_means(prior, rows), 8 * (_TILE - 1)
+    grids = (_GRID[start : start + span + 1] for start in range(0, _GRID.size - 1, span))
+    in_threads(lambda grid: _fill(prior, gamma, length, rows, grid, indices), grids, threads)
     return indices
 
 
@@ -109,7 +113,7 @@ def whittle_index(posterior: Prior, pulls_left: int, gamma: float, zooms: int = 
     low, high = posterior.mean, 1.0
     for _ in range(zooms):
         rates = np.linspace(low, high, _TILE)
-        index = _diagonal(posterior, gamma, pulls_left, range(1), rates)[0]
+        index = diagonal(posterior, gamma, pulls_left, range(1), rates)[0]
         above = np.clip(np.searchsorted(rates, index), 1, _TILE - 1)
         low, high = rates[above - 1], rates[above]
     return float(index)
@@ -118,117 +122,17 @@ def whittle_index(posterior: Prior, pulls_left: int, gamma: float, zooms: int = 
 @functools.lru_cache(maxsize=64)
 def _row(root: Prior, gamma: float, row: int, pulls_left: int) -> np.ndarray:
     """The states `row` pulls after `root`, from just the tiles of the grid that their indices can lie on."""
-    lowest = Prior(root.alpha, root.beta + row).mean
-    highest = (
-        whittle_index(Prior(root.alpha + row, root.beta), pulls_left, gamma, zooms=2) + 1 / (_TILE - 1) ** 2
-    )
+    lowest = root.after(0, row).mean
+    highest = whittle_index(root.after(row, 0), pulls_left, gamma, zooms=2) + 1 / (_TILE - 1) ** 2
     first, last = _GRID.searchsorted([lowest, highest]) // (_TILE - 1) * (_TILE - 1)
     grid = _GRID[max(first - _TILE + 1, 0) : last + _TILE]
-    return _diagonal(root, gamma, row + pulls_left, range(row, row + 1), grid)
+    return diagonal(root, gamma, row + pulls_left, range(row, row + 1), grid)
 
 
-def _indices_at(prior: Prior, gamma: float, s: np.ndarray, f: np.ndarray, pulls_left: int) -> np.ndarray:
+def indices_at(prior: Prior, gamma: float, s: np.ndarray, f: np.ndarray, pulls_left: int) -> np.ndarray:
     """What a table would hold, for a few states. Neighbours with equal s + f share a diagonal."""
     indices = np.empty(s.size, np.float32)
     for run in np.split(np.arange(s.size), 1 + np.flatnonzero((np.diff(s) != 1) | (np.diff(f) != -1))):
-        root = Prior(prior.alpha + int(s[run[0]]), prior.beta + int(f[run[-1]]))
+        root = prior.after(int(s[run[0]]), int(f[run[-1]]))
         indices[run] = _row(root, gamma, run.size - 1, pulls_left)
     return indices
-
-
-@dataclass(frozen=True)
-class IndexTable(Table):
-    """The indices of one arm."""
-
-    prior: Prior
-    gamma: float = 1.0
-
-    @abstractmethod
-    def indices(self, values: np.ndarray | None, s: np.ndarray, f: np.ndarray, pulls_left: int) -> np.ndarray:
-        """Read from the stored `values`, or computed on the spot without them."""
-
-
-class WhittleTable(IndexTable):
-    """Diagonals 1 … horizon, in order. So the table for a shorter horizon is a prefix."""
-
-    kind = "whittle"
-    serves_shorter_horizons = True
-
-    def indices(self, values: np.ndarray | None, s: np.ndarray, f: np.ndarray, pulls_left: int) -> np.ndarray:
-        if values is None:
-            return _indices_at(self.prior, self.gamma, s, f, pulls_left)
-        out = np.empty(s.size, np.float32)
-        _read_indices(values, s, f, np.full(s.size, pulls_left, np.int32), out)
-        return out
-
-    @property
-    def entries(self) -> int:
-        return math.comb(self.horizon + 2, 3)
-
-    @property
-    def build_seconds(self) -> float:
-        return 2e-6 * self.horizon**2.5
-
-    def pieces(self, threads: int) -> Iterator[Piece]:
-        for start in range(1, self.horizon + 1, 4 * threads):
-            lengths = range(start, min(start + 4 * threads, self.horizon + 1))
-            diagonals = in_threads(lambda n: _diagonal(self.prior, self.gamma, n, range(n)), lengths, threads)
-            yield math.comb(start + 1, 3), np.concatenate(diagonals, dtype=self.dtype)
-
-
-@kernel
-def _read_indices(
-    values: np.ndarray, s: np.ndarray, f: np.ndarray, pulls_left: np.ndarray, out: np.ndarray
-) -> None:
-    for i in range(out.size):
-        length = s[i] + f[i] + pulls_left[i]
-        out[i] = values[
-            np.uint64((length * length - 1) * length) // np.uint64(6)
-            + np.uint64(triangle(s[i] + f[i]) + s[i])
-        ]
-
-
-class GittinsTable(IndexTable):
-    """The states with s + f < horizon, on one diagonal so long that its end is discounted away."""
-
-    kind = "gittins"
-
-    @property
-    def lookahead(self) -> int:
-        return math.ceil(math.log(_NEGLIGIBLE) / math.log(self.gamma))
-
-    def indices(
-        self, values: np.ndarray | None, s: np.ndarray, f: np.ndarray, pulls_left: int = 0
-    ) -> np.ndarray:
-        if values is None:
-            return _indices_at(self.prior, self.gamma, s, f, self.lookahead)
-        return values[triangle(np.add(s, f, dtype=np.int64)) + s]
-
-    @property
-    def entries(self) -> int:
-        return math.comb(self.horizon + 1, 2)
-
-    @property
-    def build_seconds(self) -> float:
-        return 1e-5 * (self.horizon + self.lookahead) ** 1.5
-
-    @property
-    def build_memory(self) -> int:
-        return 48 * self.entries
-
-    def pieces(self, threads: int) -> Iterator[Piece]:
-        length, stretch = self.horizon + self.lookahead, 8 * (_TILE - 1)
-        indices = _posterior_means(self.prior, range(self.horizon))
-
-        def fill(start: int) -> None:  # in short calls, so that an interrupt is heard
-            _fill(
-                self.prior,
-                self.gamma,
-                length,
-                range(self.horizon),
-                _GRID[start : start + stretch + 1],
-                indices,
-            )
-
-        in_threads(fill, range(0, _GRID.size - 1, stretch), threads)
-        yield 0, indices.astype(self.dtype)

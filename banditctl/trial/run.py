@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from banditctl.config.load import Trial
+from banditctl.config.trial import Trial
 from banditctl.errors import InputError
 from banditctl.model.problem import Problem
 from banditctl.policies.cell import Cell

@@ -9,11 +9,11 @@ NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-"]  
 
 
 def categorical(text: pl.Expr) -> pl.Expr:
-    """Encode a column with categories that no other column shares, as `Cells` expects."""
+    """Encode a column with categories that no other column shares, as `Column` expects."""
     return text.cast(pl.Categorical(pl.Categories.random()))
 
 
-class Cells:
+class Column:
     """The distinct texts of a column, without padding, and whatever `parse` adds to them."""
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Figures of a sweep's results."""
+"""Figures of a sweep's regrets, in panels."""
 
 import itertools
 import math
@@ -13,65 +13,39 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from banditctl.errors import InputError
 from banditctl.report.csvs import Record
-from banditctl.report.saved import DIMENSIONS, Saved, common, describe, distinct, grouped, varying
-from banditctl.report.style import family, finish, series_styles, wrapped
-from banditctl.report.tables import TextTable
+from banditctl.report.saved import DIMENSIONS, Saved, describe, distinct, grouped, varying
+from banditctl.report.series import column_of, draw_line, full_title, name_series
+from banditctl.report.style import BAND, family, finish, wrapped
 
 _PANEL_INCHES = {1: (6.8, 4.2), 2: (4.8, 3.7), 3: (3.1, 2.5)}  # by the number of columns
 _PANELS_A_PAGE = 16
-_BAND = 1.96  # standard errors
 
 
-def _styled(records: list[Record], variants: list[str]) -> dict[str, dict[str, Any]]:
-    """Name each record's series, and return the style of each name."""
-    series = grouped(records, "algorithm", *variants)
-    styles = series_styles([(key[0], key[1:]) for key in series])
-    legend = {}
-    for key, group in series.items():
-        name = describe(group[0], ["algorithm", *variants])
-        legend[name] = styles[key[0], key[1:]]
-        for record in group:
-            record["series"] = name
-    return legend
+def _with_y(records: list[Record], column: str) -> list[Record]:
+    return [record | {"y": record[column], "error": record[f"{column}_se"]} for record in records]
 
 
-def _column(records: list[Record], name: str) -> np.ndarray:
-    return np.array([record[name] for record in records], float)
-
-
-def _line(
-    axes: Axes, x: np.ndarray, y: np.ndarray, error: np.ndarray, style: dict[str, Any], number: int
-) -> None:
-    every = max(1, round(x.size / 7))  # markers are staggered, so that curves which coincide all show
-    axes.plot(x, y, markevery=(number * max(1, every // 3) % every, every), **style)
-    axes.fill_between(x, y - _BAND * error, y + _BAND * error, color=style["color"], alpha=0.18, linewidth=0)
+def _excess(records: list[Record]) -> list[Record]:
+    found = []
+    for group in grouped(records, *(name for name in DIMENSIONS if name != "delay")).values():
+        for prompt, late in itertools.product(group, group):
+            if prompt["delay"] == 0 and late["delay"] != 0:
+                error = math.hypot(late["regret_se"], prompt["regret_se"])
+                found.append(late | {"y": late["regret"] - prompt["regret"], "error": error})
+    if not found:
+        raise InputError("figure.y: excess needs delay 0 and another delay")
+    return found
 
 
 def _quantity(saved: Saved) -> tuple[list[Record], str]:
     """The records with `y` and `error` added, and the axis's label."""
-    records, quantity = saved.records, saved.layout.get("y", "regret")
-    if quantity == "regret":
-        return [
-            record | {"y": record["regret"], "error": record["regret_se"]} for record in records
-        ], "Regret"
-    if quantity == "difference":
-        others = [record for record in records if record["algorithm"] != saved.baseline] or records
-        return [
-            r | {"y": r["difference"], "error": r["difference_se"]} for r in others
-        ], f"Regret less that of {saved.baseline}"
-    excess = [
-        record
-        | {
-            "y": record["regret"] - prompt["regret"],
-            "error": math.hypot(record["regret_se"], prompt["regret_se"]),
-        }
-        for group in grouped(records, *(name for name in DIMENSIONS if name != "delay")).values()
-        for prompt, record in itertools.product(group, group)
-        if prompt["delay"] == 0 and record["delay"] != 0
-    ]
-    if not excess:
-        raise InputError("figure.y: excess needs delay 0 and another delay")
-    return excess, "Excess regret due to delay"
+    match saved.layout.get("y"):
+        case "difference":
+            others = [record for record in saved.records if record["algorithm"] != saved.baseline]
+            return _with_y(others or saved.records, "difference"), f"Regret less that of {saved.baseline}"
+        case "excess":
+            return _excess(saved.records), "Excess regret due to delay"
+    return _with_y(saved.records, "regret"), "Regret"
 
 
 def _is_numeric(records: list[Record], name: str) -> bool:
@@ -94,7 +68,9 @@ def _x_axis(records: list[Record], layout: dict[str, Any]) -> str:
 def _draw_lines(axes: Axes, records: list[Record], x: str, legend: dict[str, dict[str, Any]]) -> None:
     for number, ((name,), group) in enumerate(grouped(records, "series").items()):
         group.sort(key=lambda record: record[x])
-        _line(axes, _column(group, x), _column(group, "y"), _column(group, "error"), legend[name], number)
+        draw_line(
+            axes, column_of(group, x), column_of(group, "y"), column_of(group, "error"), legend[name], number
+        )
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 4, 5, 10]))
 
 
@@ -106,7 +82,7 @@ def _draw_dots(
         for record, offset in zip(group, offsets, strict=True):
             style = legend[record["series"]]
             axes.errorbar(
-                record["y"], categories.index(category) + offset, xerr=_BAND * record["error"], **style
+                record["y"], categories.index(category) + offset, xerr=BAND * record["error"], **style
             )
     axes.set_yticks(range(len(categories)), [wrapped(str(category), 2.2) for category in categories])
     axes.set_ylim(len(categories) - 0.5, -0.5)
@@ -143,7 +119,7 @@ def _pages(records: list[Record], layout: dict[str, Any], y_label: str, title: s
     if len(distinct(records, "algorithm", "method")) == len(distinct(records, "algorithm")):
         others = [name for name in others if name != "method"]  # the algorithm implies it
     facets = [layout[side] for side in ("rows", "columns") if side in layout] or others
-    legend = _styled(records, [name for name in others if name not in facets])
+    legend = name_series(records, [name for name in others if name not in facets])
     groups, columns = _grid(records, facets, layout)
     numeric, categories = _is_numeric(records, x), [category for (category,) in distinct(records, x)]
     width, height = _PANEL_INCHES[min(columns, 3)]
@@ -161,15 +137,16 @@ def _pages(records: list[Record], layout: dict[str, Any], y_label: str, title: s
             is_leftmost, is_lowest = number % columns == 0, number + columns >= len(page)
             if numeric:
                 _draw_lines(axes, group, x, legend)
-                axes.set(xlabel=x.capitalize() * is_lowest, ylabel=wrapped(y_label, height) * is_leftmost)
+                axes.set_xlabel(x.capitalize() if is_lowest else "")
+                axes.set_ylabel(wrapped(y_label, height) if is_leftmost else "")
             else:
                 _draw_dots(axes, group, x, categories, legend)
-                axes.set_xlabel(y_label * is_lowest)
+                axes.set_xlabel(y_label if is_lowest else "")
                 axes.tick_params(labelleft=is_leftmost)
             if layout.get("log"):
                 _use_log_scale(axes, "y" if numeric else "x", group)
         is_labelled = x == "algorithm" and len(legend) == len(categories)
-        yield finish(figure, _title(title, records), {} if is_labelled else legend)
+        yield finish(figure, full_title(title, records), {} if is_labelled else legend)
 
 
 def panels(saved: Saved) -> Iterator[Figure]:
@@ -180,55 +157,3 @@ def panels(saved: Saved) -> Iterator[Figure]:
     for letter, group in zip(itertools.cycle(string.ascii_lowercase), grouped(records, *split).values()):
         part = f" ({letter}) {describe(group[0], split)}" if split else ""
         yield from _pages(group, layout, y_label, layout.get("title", "") + part)
-
-
-def _title(title: str, records: list[Record]) -> str:
-    intervals = "; 95% intervals" if any(record["runs"] for record in records) else ""
-    return f"{title}\n{common(records)}{intervals}".strip()
-
-
-def steps(saved: Saved, curves: list[Record]) -> Figure:
-    """What happens within a game: Fig. 2's four measures, and regret."""
-    legend = _styled(curves, [name for name in varying(curves) if name != "algorithm"])
-    figure = Figure(figsize=(10.5, 5.4))
-    grid = figure.subplot_mosaic(
-        [["success_rate", "best_arm_rate", "regret"], ["success_rate mean", "best_arm_rate mean", "regret"]]
-    )
-    for number, ((name,), group) in enumerate(grouped(curves, "series").items()):
-        pulls = _column(group, "pull")
-        _line(
-            grid["regret"], pulls, _column(group, "regret"), _column(group, "regret_se"), legend[name], number
-        )
-        for measure in ("success_rate", "best_arm_rate"):
-            rate = _column(group, measure)
-            _line(grid[measure], pulls, rate, 0 * rate, legend[name], number)
-            _line(grid[f"{measure} mean"], pulls, np.cumsum(rate) / pulls, 0 * rate, legend[name], number)
-    for measure, label in {"success_rate": "Success rate", "best_arm_rate": "Best-arm rate"}.items():
-        grid[measure].set_title(f"{label} at each pull")
-        grid[f"{measure} mean"].set(title=f"Cumulative {label.lower()}", xlabel="Pull")
-    grid["regret"].set(title="Cumulative regret", xlabel="Pull")
-    return finish(figure, _title(saved.layout.get("title", ""), curves), legend)
-
-
-def table_figure(table: TextTable, title: str) -> Figure:
-    lines = [table.header, *table.rows]
-    edges = np.cumsum([0, *(0.3 + 0.078 * max(map(len, column)) for column in zip(*lines, strict=True))])
-    width = max(edges[-1], 4.5)
-    caption = wrapped(table.caption, width)
-    bottom = len(lines) + 0.7 * caption.count("\n") + 1
-    figure = Figure(figsize=(width + 0.2, 0.25 * bottom + 0.2))
-    axes = figure.add_subplot(xlim=(0, edges[-1]), ylim=(bottom, -0.6))
-    axes.set_axis_off()
-    for row, cells in enumerate(lines):
-        for column, cell in enumerate(cells):
-            x, side = (
-                (edges[column] + 0.05, "left")
-                if column < table.labels
-                else (edges[column + 1] - 0.05, "right")
-            )
-            axes.text(x, row, cell, ha=side, va="center", weight="normal" if row else "bold")
-        if row < 2 or (table.labels > 1 and cells[0] != lines[row - 1][0]):
-            axes.axhline(row - 0.5, color="black", linewidth=0.8 if row < 2 else 0.3)
-    axes.axhline(len(lines) - 0.5, color="black", linewidth=0.8)
-    axes.text(0.05, len(lines) - 0.2, caption, va="top", fontsize=8)
-    return finish(figure, title, {})

@@ -1,4 +1,4 @@
-"""trial and recommend."""
+"""The recommend command."""
 
 import dataclasses
 import json
@@ -8,45 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from banditctl.cli.options import Config, Memory, Out, Runs, Scheduler, Seed, Workers, results_folder
-from banditctl.cli.terminal import printable, progress_bar, say, show
+from banditctl.cli.options import Seed
+from banditctl.cli.terminal import printable, say, show
 
 if TYPE_CHECKING:
     from banditctl.live.advice import Recommendation
-
-
-def trial(
-    config: Config,
-    out: Out = None,
-    runs: Runs = None,
-    seed: Seed = None,
-    workers: Workers = None,
-    memory: Memory = None,
-    scheduler: Scheduler = None,
-) -> None:
-    """Find the patient benefit, power and type I error of trial designs."""
-    from banditctl import api
-    from banditctl.report import trial_files
-
-    folder = results_folder(config, out)
-    with progress_bar() as progress:
-        result = api.design_trial(
-            config,
-            folder,
-            runs=runs,
-            seed=seed,
-            workers=workers,
-            memory=memory,
-            scheduler=scheduler,
-            progress=progress,
-        )
-    for caption, rows in trial_files.scenarios(result).items():
-        show(
-            trial_files.scenario_table(caption, rows, ["successes", "best_arm_share", "power", "type1_error"])
-        )
-    if result.searches:
-        show(trial_files.search_table(result))
-    say(f"Wrote {folder / 'trial.csv'} and {folder / 'report.html'}.")
 
 
 def _text(metavar: str, description: str, *names: str) -> Any:
@@ -55,7 +21,7 @@ def _text(metavar: str, description: str, *names: str) -> Any:
 
 def recommend(
     log: Annotated[Path, Argument(metavar="LOG", help="A CSV file with one row for each pull.")],
-    algorithm: Annotated[str, _text("NAME", "Such as ts_pardi, or a plug-in as FILE.py:FUNCTION.")],
+    algorithm: Annotated[str, _text("NAME", "Such as ts, 'ucbt(c=2)' or FILE.py:FUNCTION.")],
     horizon: Annotated[
         str | None, _text("H", "The pulls in the whole experiment. wi and opt need it.")
     ] = None,
@@ -85,9 +51,8 @@ def recommend(
 ) -> None:
     """Choose the next arm of a running experiment."""
     from banditctl import api
-    from banditctl.logs.counts import read_counts
 
-    counts = read_counts(
+    counts = api.read_counts(
         log,
         arm_column=arm_column,
         outcome_column=outcome_column,
@@ -103,8 +68,10 @@ def recommend(
     for note in counts.notes:
         say(note)
     advice = api.recommend(
-        {"plugin": algorithm} if ".py" in algorithm else algorithm,
-        *(counts.successes, counts.failures, counts.pending),
+        algorithm,
+        counts.successes,
+        counts.failures,
+        counts.pending,
         names=counts.names,
         prior=[text if "(" in text else f"Beta({text})" for text in prior] if prior else None,
         horizon=horizon,
@@ -112,8 +79,10 @@ def recommend(
         floor=floor,
         seed=seed,
     )
+    for note in advice.notes:
+        say(note)
     if as_json:
-        record: dict[str, Any] = dataclasses.asdict(advice) | {"notes": counts.notes}
+        record: dict[str, Any] = dataclasses.asdict(advice) | {"notes": counts.notes + advice.notes}
         for arm in record["arms"]:  # JSON has no infinity
             arm["score"] = arm["score"] if math.isfinite(arm["score"]) else None
         print(json.dumps(record))
@@ -122,7 +91,7 @@ def recommend(
 
 
 def _show_advice(advice: "Recommendation") -> None:
-    from banditctl.report.tables import TextTable
+    from banditctl.report.text_tables import TextTable
 
     size = len(advice.batch)
     header = ["arm", "successes", "failures", "pending", "95% interval", "score", "P(best)", "weight"]
@@ -134,15 +103,14 @@ def _show_advice(advice: "Recommendation") -> None:
             f"{arm.score:#.4g}",
             f"{arm.p_best:.3f}",
             f"{arm.weight:.3f}",
-            *[f"{arm.allocated:,}"] * (size > 1),
         ]
         for arm in advice.arms
     ]
+    if size > 1:
+        header.append(f"of next {size:,}")
+        for row, arm in zip(rows, advice.arms, strict=True):
+            row.append(f"{arm.allocated:,}")
     print(printable(f"Next arm: {advice.arm}\n"))
     if 1 < size <= 50:
         print(printable(f"Next {size}: {', '.join(advice.batch)}\n"))
-    show(
-        TextTable(
-            header + [f"of next {size:,}"] * (size > 1), rows, 1, f"{advice.algorithm}, seed {advice.seed}"
-        )
-    )
+    show(TextTable(header, rows, 1, f"{advice.algorithm}, seed {advice.seed}"))

@@ -50,19 +50,15 @@ def summary(records: list[Record], baseline: str | None) -> TextTable:
         ]
     names = list(dict.fromkeys(["algorithm", *varying(records)]))
     quantiles = [column for column in records[0] if column.startswith("regret_q")]
-    header = [
-        *names,
-        "regret",
-        *[f"less {baseline}"] * bool(baseline),
-        *(name.removeprefix("regret_") for name in quantiles),
-    ]
+    estimates = {"regret": "regret"} | ({"difference": f"less {baseline}"} if baseline else {})
+    header = [*names, *estimates.values(), *(name.removeprefix("regret_") for name in quantiles)]
     rows = [
         [str(record[name]) for name in names]
-        + [estimate(record, column) for column in ["regret", *["difference"] * bool(baseline)]]
+        + [estimate(record, column) for column in estimates]
         + [f"{record[name]:.4g}".replace("nan", "") for name in quantiles]
         for record in shown[:_SUMMARY_ROWS]
     ]
-    errors = "; ± one standard error" * any(record["runs"] for record in records)
+    errors = "; ± one standard error" if any(record["runs"] for record in records) else ""
     part = f" Showing {len(rows)} of {len(records):,} cells." if len(rows) < len(records) else ""
     return TextTable(header, rows, len(names), f"{common(records)}{errors}.{part}")
 
@@ -76,12 +72,8 @@ def comparison(records: list[Record], baseline: str | None) -> TextTable:
     rows = []
     for key, group in grouped(records, *names).items():
         found = {record["algorithm"]: record for record in group}
-        rows.append(
-            [
-                *map(str, key),
-                *(estimate(found[name], column) if name in found else "" for name, column in columns),
-            ]
-        )
+        estimates = [estimate(found[name], column) if name in found else "" for name, column in columns]
+        rows.append([*map(str, key), *estimates])
     header = [*names, *(name if column == "regret" else f"{name} − {baseline}" for name, column in columns)]
     return TextTable(header, rows, len(names), f"Regret ± one standard error: {common(records)}.")
 
@@ -91,25 +83,21 @@ def reduction(records: list[Record]) -> TextTable:
     names = [name for name in varying(records) if name not in ("algorithm", "delay")]
     delays = [delay for (delay,) in grouped(records, "delay") if delay != 0]
     cells = {key: group[0] for key, group in grouped(records, "algorithm", "delay", *names).items()}
+    labels = ["algorithm", *names, "delay"] if len(delays) > 1 else ["algorithm", *names]
     rows = []
     for (algorithm, delay, *key), delayed in cells.items():
         prompt = cells.get((algorithm, 0, *key))
         helped = cells.get((re.sub(r"^\w+", r"\g<0>_pardi", algorithm), delay, *key))
         if delay != 0 and prompt and helped:
             excess, saved = delayed["regret"] - prompt["regret"], delayed["regret"] - helped["regret"]
-            rows.append(
-                [algorithm, *map(str, key), *[str(delay)] * (len(delays) > 1)]
-                + [estimate(record, "regret") for record in (prompt, delayed, helped)]
-                + [
-                    f"{saved / excess:.0%}" if excess else "",
-                    f"{delayed['regret'] / helped['regret']:.2f}x" if helped["regret"] else "",
-                ]
-            )
+            regrets = [estimate(record, "regret") for record in (prompt, delayed, helped)]
+            share = f"{saved / excess:.0%}" if excess else ""
+            ratio = f"{delayed['regret'] / helped['regret']:.2f}x" if helped["regret"] else ""
+            rows.append([*(str(delayed[name]) for name in labels), *regrets, share, ratio])
     if not rows:
         raise InputError(
             "figure.kind: reduction needs an algorithm at delay 0 and at a later delay, with its _pardi form"
         )
-    labels = ["algorithm", *names, *["delay"] * (len(delays) > 1)]
     late = "delayed" if len(delays) > 1 else f"delay {delays[0]}"
     caption = (
         f"Regret ± one standard error: {common(records)}. Reduction is the share of the delay's excess "

@@ -12,7 +12,7 @@ from typing import TextIO
 import polars as pl
 
 from banditctl.errors import InputError
-from banditctl.logs.cells import categorical
+from banditctl.logs.column import categorical
 from banditctl.logs.dates import DATE_COLUMNS
 from banditctl.logs.header import Header, find_header, locate_columns
 from banditctl.logs.log import Log, plural
@@ -21,7 +21,7 @@ from banditctl.logs.moments import split_moment
 BLOCK_CHARACTERS = 1 << 22
 
 
-def read_table(path: Path, wanted: Mapping[str, str | None]) -> Log:
+def read_log(path: Path, wanted: Mapping[str, str | None]) -> Log:
     """Read the columns given as {role: name}. A missing cell is ""."""
     try:
         with path.open("rb") as raw, io.TextIOWrapper(raw, json.detect_encoding(raw.peek())) as file:

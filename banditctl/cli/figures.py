@@ -1,0 +1,51 @@
+"""The plot and illustrate commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from banditctl.cli.options import Out, results_folder
+from banditctl.cli.terminal import say, show
+from banditctl.errors import InputError
+
+
+def plot(
+    folders: Annotated[
+        list[Path] | None, Argument(metavar="[DIR]...", help="The default is all in results/.")
+    ] = None,
+) -> None:
+    """Draw figures and tables from saved results."""
+    from banditctl.report.plot import has_results, plot_folder
+
+    folders = folders or [folder for folder in sorted(Path("results").glob("*")) if has_results(folder)]
+    if not folders:
+        raise InputError("There is nothing to draw in results/. Name a folder, or run `banditctl sweep`")
+    faults = []
+    for folder in folders:  # one bad folder does not hold up the rest
+        try:
+            plotted = plot_folder(folder)
+        except InputError as error:
+            faults.append(str(error))
+            continue
+        if plotted.table:
+            show(plotted.table)
+        pictures = [str(path) for path in plotted.files if path.suffix == ".png"]
+        say(f"Drew {', '.join(pictures)}, and the same as PDF.")
+    if faults:
+        raise InputError("\n".join(faults))
+
+
+def illustrate(name: Annotated[str, Argument(help="fig1, fig4 or table1.")], out: Out = None) -> None:
+    """Make one of the paper's items that need no games."""
+    from banditctl.report import csvs
+    from banditctl.report.folder import OutputFolder
+    from banditctl.report.illustrations import ILLUSTRATIONS
+    from banditctl.report.provenance import provenance
+    from banditctl.report.saved import PROVENANCE
+
+    if name not in ILLUSTRATIONS:
+        raise InputError(f"There is no illustration {name!r}. Choose from {', '.join(ILLUSTRATIONS)}")
+    (file, compute, _), folder = ILLUSTRATIONS[name], results_folder(Path(name), out)
+    OutputFolder(folder).write({file: csvs.table(compute()), PROVENANCE: provenance()}, replaces="")
+    plot([folder])

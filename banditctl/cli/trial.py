@@ -1,0 +1,38 @@
+"""The trial command."""
+
+from banditctl.cli.options import Config, Memory, Out, Runs, Scheduler, Seed, Workers, results_folder
+from banditctl.cli.terminal import progress_bar, say, show
+
+_COLUMNS = ["successes", "best_arm_share", "power", "type1_error"]
+
+
+def trial(
+    config: Config,
+    out: Out = None,
+    runs: Runs = None,
+    seed: Seed = None,
+    workers: Workers = None,
+    memory: Memory = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Find the patient benefit, power and type I error of trial designs."""
+    from banditctl import api
+    from banditctl.report import trial_files
+
+    folder = results_folder(config, out)
+    with progress_bar() as progress:
+        result = api.design_trial(
+            config,
+            folder,
+            runs=runs,
+            seed=seed,
+            workers=workers,
+            memory=memory,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    for caption, rows in trial_files.scenarios(result).items():
+        show(trial_files.scenario_table(caption, rows, _COLUMNS))
+    if result.searches:
+        show(trial_files.search_table(result))
+    say(f"Wrote {folder / 'trial.csv'} and {folder / 'report.html'}.")

@@ -1,0 +1,80 @@
+"""A grid's axes, expanded into cells."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+
+from banditctl.config.document import Document, Place
+from banditctl.config.plugins import PluginReader
+from banditctl.config.schema import Grid
+from banditctl.config.values import MAX_CELLS
+from banditctl.errors import InputError
+from banditctl.model.delays import Delay
+from banditctl.model.problem import UNIFORM, Prior, Problem
+from banditctl.policies.catalogue import Algorithm
+from banditctl.policies.cell import Cell
+from banditctl.simulation import exact
+
+_MAX_ARMS_IN_ALL = 2_000_000  # summed over the cells
+
+
+def _problems(grid: Grid) -> Iterator[Problem]:
+    if grid.rates and grid.arms and {len(rates) for rates in grid.rates} != set(grid.arms):
+        raise InputError("rates replaces arms, and here they disagree")
+    for size in grid.rates or grid.arms or [None]:
+        rates = size if isinstance(size, tuple) else None
+        arms = len(rates) if rates else size
+        for prior in grid.priors or [UNIFORM]:
+            if not isinstance(prior, Prior) and arms not in (None, len(prior)):
+                raise InputError(f"priors has a list for {len(prior)} arms, but the game has {arms}")
+            if isinstance(prior, Prior) and arms is None:
+                raise InputError("arms is required, unless rates are given")
+            yield Problem((prior,) * int(arms or 0) if isinstance(prior, Prior) else prior, rates)
+
+
+def _algorithms(document: Document, grid: Grid, place: Place, read_plugin: PluginReader) -> list[Algorithm]:
+    found: list[Algorithm] = []
+    for number, model in enumerate(grid.algorithms or []):
+        try:
+            found += model.algorithms(read_plugin)
+        except InputError as error:
+            own = "algorithms" in grid.model_fields_set
+            raise document.error((*(place if own else ()), "algorithms", number), str(error)) from None
+        if len(found) > MAX_CELLS:
+            break
+    return found
+
+
+def expand(document: Document, grid: Grid, place: Place, room: int, read_plugin: PluginReader) -> list[Cell]:
+    """At most `room` cells. `place` is where the grid stands in the document."""
+    if not grid.algorithms or not grid.horizons:
+        missing = "horizons" if grid.algorithms else "algorithms"
+        raise document.error((*place, missing), "this key is required")
+    algorithms = _algorithms(document, grid, place, read_plugin)
+    delays = grid.delays or [Delay.fixed(0)]
+    sizes = [len(rates) for rates in grid.rates] if grid.rates else grid.arms or [2]
+    others = len(algorithms) * len(grid.priors or [UNIFORM]) * len(delays) * len(grid.horizons)
+    if others * len(sizes) > room or others * sum(sizes) > _MAX_ARMS_IN_ALL:
+        limits = f"{room:,} cells and {_MAX_ARMS_IN_ALL:,} arms in all"
+        raise document.error(
+            place, f"the grid has {others * len(sizes):,} cells, past the limits of {limits}. Split it"
+        )
+    try:
+        axes = itertools.product(algorithms, _problems(grid), delays, grid.horizons)
+        cells = [Cell(*values, grid.conventions == "paper") for values in axes]
+        for cell in cells:
+            cell.check()
+            if grid.method == "exact":
+                exact.check(cell)
+    except InputError as error:
+        raise document.error(place, str(error)) from None
+    return cells
+
+
+def check_labels(document: Document, cells: Iterable[Cell]) -> None:
+    algorithms: dict[str, Algorithm] = {}
+    for cell in cells:
+        if algorithms.setdefault(cell.algorithm.label, cell.algorithm) != cell.algorithm:
+            raise document.error(
+                ("algorithms",),
+                f"two different algorithms are called {cell.algorithm.label}. Give one a label",
+            )

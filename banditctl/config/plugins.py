@@ -1,0 +1,55 @@
+"""The `plugin` key: from a reference, or a Python function, to a plug-in."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+
+from banditctl.config.document import read_small_file
+from banditctl.errors import InputError
+from banditctl.policies.formula import Score
+from banditctl.policies.plugin import Plugin, imported_names
+
+PluginReader = Callable[[str | Score], Plugin]
+
+
+def plugin_reader(folder: Path) -> PluginReader:
+    """It reads each plug-in once. Files are relative to `folder`."""
+
+    @functools.cache
+    def read(given: str | Score) -> Plugin:
+        return (_from_file(given, folder) if isinstance(given, str) else _from_function(given)).probed()
+
+    return read
+
+
+def _from_file(reference: str, folder: Path) -> Plugin:
+    file, colon, function = reference.rpartition(":")
+    path = folder / Path(file if colon else reference).expanduser()
+    source = read_small_file(path)
+    neighbours: dict[str, bytes] = {}
+    names = imported_names(source)
+    while names:
+        name = names.pop()
+        if name not in (*neighbours, path.stem) and (neighbour := path.with_name(f"{name}.py")).is_file():
+            neighbours[name] = read_small_file(neighbour)
+            names += imported_names(neighbours[name])
+    return Plugin(
+        source, function if colon else "score", path.absolute().as_posix(), tuple(neighbours.items())
+    )
+
+
+def _from_function(score: Score) -> Plugin:
+    """Pickled with its code and the globals that it uses, and not just by name."""
+    import cloudpickle  # slow to import
+
+    name, module = getattr(score, "__name__", "score").strip("<>"), inspect.getmodule(score)
+    if module:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return Plugin(cloudpickle.dumps(score), name)
+    except Exception as error:
+        raise InputError(f"plug-in {name} cannot be sent to workers: {error}") from None
+    finally:
+        if module:
+            cloudpickle.unregister_pickle_by_value(module)
