@@ -3,11 +3,12 @@ import math
 
 import oracle
 import pytest
-from helpers import assert_agree, cli, write
+from helpers import assert_agree, cell, cli, state_of, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from banditctl import InputError, recommend
+from banditctl.policies.build import build_policy
 from banditctl.policies.catalogue import NAMES
 
 
@@ -71,6 +72,13 @@ def test_scores_are_those_of_the_formulas():
     assert column(recommend("wi_pardi", *counts, horizon=20), "score") == pytest.approx(expected, abs=1e-5)
     expected = [oracle.equation_2(((4, 2), (2, 3)), (4, 0), arm, 9) for arm in (0, 1)]
     assert column(recommend("opt", *counts, horizon=20), "score") == pytest.approx(expected, abs=1e-5)
+
+
+def test_gittins_indices_computed_on_the_spot_are_the_stored_ones():
+    arms = [(37, 61, 45), (5, 2, 9), (0, 11, 0)]
+    stored = build_policy(cell(algorithms="gittins_pardi", arms=3, horizons=171)).scores(state_of([arms]))
+    advice = recommend("gittins_pardi", *zip(*arms, strict=True))
+    assert column(advice, "score") == pytest.approx(stored.values[:, 0], abs=2e-7)
 
 
 def test_a_batch_counts_each_choice_as_pending():

@@ -73,13 +73,17 @@ def progress_bar() -> Iterator[Callable[[float, float], None]]:
 
 
 def _progress_lines() -> Callable[[float, float], None]:
-    started = last = time.monotonic()
+    first: tuple[float, float] | None = None  # the pace is taken from here, after tables and compiling
+    last = 0.0
 
     def report(done: float, total: float) -> None:
-        nonlocal last
-        if done and (now := time.monotonic()) - last > _QUIET_SECONDS:
+        nonlocal first, last
+        now = time.monotonic()
+        if first is None:
+            first, last = (now, done) if done else None, now
+        elif now - last > _QUIET_SECONDS and done > first[1]:
             last = now
-            left = (now - started) * max(total - done, 0) / done
+            left = (now - first[0]) * max(total - done, 0) / (done - first[1])
             say(f"{done / total:.0%} done, about {duration(left)} left")
 
     return report

@@ -27,6 +27,10 @@ class Trial:
     config: Mapping[str, Any]  # as it was given
     text: str  # of the file, if there was one
 
+    @property
+    def alpha(self) -> float:
+        return self.test.alpha or 0.05
+
 
 def _delays(document: Document, config: TrialConfig) -> list[Delay] | None:
     if config.accrual is None and config.follow_up is None:

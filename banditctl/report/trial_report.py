@@ -15,7 +15,7 @@ from banditctl.report.folder import OutputFolder
 from banditctl.report.provenance import provenance, versions
 from banditctl.report.saved import PROVENANCE
 from banditctl.report.style import BAND, finish, house_style, render, series_styles, wrapped
-from banditctl.trial.run import DEFAULT_ALPHA, TrialResult
+from banditctl.trial.run import TrialResult
 
 _MOST_PANELS = 12
 
@@ -49,7 +49,6 @@ def _page(result: TrialResult) -> bytes:
     template = resources.files("banditctl.report").joinpath("trial_report.html").read_text("utf-8")
     page = jinja2.Template(template, autoescape=True, trim_blocks=True).render(
         trial=trial,
-        alpha=trial.test.alpha or DEFAULT_ALPHA,
         designs=dict.fromkeys(row.algorithm for row in result.rows),
         tables=[
             trial_files.scenario_table(*scenario, list(trial_files.HEADINGS))

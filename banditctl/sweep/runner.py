@@ -69,7 +69,7 @@ class Runner:
         self.resources = Resources(min(workers or cores, cores), budget)
         self.played = 0  # games that no checkpoint held
         self._progress = progress or (lambda done, total: None)
-        self._done = self._total = 0.0
+        self._done = self._planned = self._expected = 0.0
         self._in_use: set[Path] = set()
 
     def __enter__(self) -> Self:
@@ -130,12 +130,16 @@ class Runner:
                 self.played += tally.games
                 yield from collect(block.job, block.games, tally)
 
+    def expect(self, seconds: float) -> None:
+        """For progress: roughly the work still to come, when it will be asked for in several rounds."""
+        self._expected = self._done + seconds
+
     def _advance(self, seconds: float) -> None:
         self._done += seconds
-        self._progress(self._done, self._total)
+        self._progress(self._done, max(self._planned, self._expected))
 
     def _execute(self, plan: Plan) -> Iterator[tuple[Any, Any]]:
-        self._total += sum(task.seconds for task in itertools.chain(plan.shared, plan.alone))
+        self._planned += sum(task.seconds for task in itertools.chain(plan.shared, plan.alone))
         threads = self.resources.workers
         finished: Iterator[tuple[Task, Any]]
         if self._cluster:

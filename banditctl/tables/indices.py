@@ -34,7 +34,7 @@ class WhittleTable(IndexTable):
 
     def indices(self, values: np.ndarray | None, s: np.ndarray, f: np.ndarray, pulls_left: int) -> np.ndarray:
         if values is None:
-            return whittle.indices_at(self.prior, self.gamma, s, f, pulls_left)
+            return whittle.whittle_at(self.prior, self.gamma, s, f, pulls_left)
         out = np.empty(s.size, np.float32)
         _read_indices(values, s, f, np.full(s.size, pulls_left, np.int32), out)
         return out
@@ -79,7 +79,7 @@ class GittinsTable(IndexTable):
         self, values: np.ndarray | None, s: np.ndarray, f: np.ndarray, pulls_left: int = 0
     ) -> np.ndarray:
         if values is None:
-            return whittle.indices_at(self.prior, self.gamma, s, f, self.lookahead)
+            return whittle.gittins_at(self.prior, self.gamma, s, f, self.lookahead)
         return values[triangle(np.add(s, f, dtype=np.int64)) + s]
 
     @property

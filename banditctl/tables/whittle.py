@@ -11,6 +11,7 @@ that retire at once and those that never will. Indices are interpolated between 
 """
 
 import functools
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -120,19 +121,37 @@ def whittle_index(posterior: Prior, pulls_left: int, gamma: float, zooms: int = 
 
 
 @functools.lru_cache(maxsize=64)
-def _row(root: Prior, gamma: float, row: int, pulls_left: int) -> np.ndarray:
-    """The states `row` pulls after `root`, from just the tiles of the grid that their indices can lie on."""
-    lowest = root.after(0, row).mean
-    highest = whittle_index(root.after(row, 0), pulls_left, gamma, zooms=2) + 1 / (_TILE - 1) ** 2
+def _patch(root: Prior, gamma: float, length: int, rows: range) -> np.ndarray:
+    """Rows of the diagonal that starts at `root`, from just the tiles of the grid that they can lie on."""
+    lowest = root.after(0, rows[-1]).mean
+    highest = whittle_index(root.after(rows[-1], 0), length - rows[-1], gamma, zooms=2) + 1 / (_TILE - 1) ** 2
     first, last = _GRID.searchsorted([lowest, highest]) // (_TILE - 1) * (_TILE - 1)
-    grid = _GRID[max(first - _TILE + 1, 0) : last + _TILE]
-    return diagonal(root, gamma, row + pulls_left, range(row, row + 1), grid)
+    return diagonal(root, gamma, length, rows, _GRID[max(first - _TILE + 1, 0) : last + _TILE])
 
 
-def indices_at(prior: Prior, gamma: float, s: np.ndarray, f: np.ndarray, pulls_left: int) -> np.ndarray:
-    """What a table would hold, for a few states. Neighbours with equal s + f share a diagonal."""
-    indices = np.empty(s.size, np.float32)
+def _runs(s: np.ndarray, f: np.ndarray) -> Iterator[tuple[np.ndarray, int, int]]:
+    """The places of neighbours with equal s + f, which share a diagonal, and their least s and f."""
     for run in np.split(np.arange(s.size), 1 + np.flatnonzero((np.diff(s) != 1) | (np.diff(f) != -1))):
-        root = prior.after(int(s[run[0]]), int(f[run[-1]]))
-        indices[run] = _row(root, gamma, run.size - 1, pulls_left)
+        yield run, int(s[run[0]]), int(f[run[-1]])
+
+
+def whittle_at(prior: Prior, gamma: float, s: np.ndarray, f: np.ndarray, pulls_left: int) -> np.ndarray:
+    """What a table would hold, for a few states."""
+    indices = np.empty(s.size, np.float32)
+    for run, least_s, least_f in _runs(s, f):
+        row = run.size - 1
+        indices[run] = _patch(prior.after(least_s, least_f), gamma, row + pulls_left, range(row, row + 1))
+    return indices
+
+
+def gittins_at(prior: Prior, gamma: float, s: np.ndarray, f: np.ndarray, lookahead: int) -> np.ndarray:
+    """The same. Each patch is cut larger than its run, so that it serves the next pulls too."""
+    indices = np.empty(s.size, np.float32)
+    for run, least_s, least_f in _runs(s, f):
+        step = min(1 << (run.size // 8).bit_length(), 128)
+        root_s, root_f = least_s // step * step, least_f // step * step
+        row = run.size - 1 + least_s - root_s + least_f - root_f
+        rows = range((row // step + 1) * step)
+        patch = _patch(prior.after(root_s, root_f), gamma, rows[-1] + lookahead, rows)
+        indices[run] = patch[triangle(row) + s[run] - root_s]
     return indices
