@@ -49,12 +49,12 @@ def build_policy(
             policy = Bayes(table, open_table(table), not cell.paper)
         case _:
             policy = _index_policy(cell, expected_games, stored_indices)
+    policy.name = str(algorithm.base) if isinstance(algorithm.base, Plugin) else algorithm.label
     floors = np.array(algorithm.floors(cell.problem.arms))
     if floors.any():
         policy = Floor(policy, floors)
     if algorithm.burn_in:
         policy = BurnIn(policy, algorithm.burn_in)
-    policy.name = str(algorithm.base) if isinstance(algorithm.base, Plugin) else algorithm.label
     return policy
 
 

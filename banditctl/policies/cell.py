@@ -1,6 +1,6 @@
 """A cell: an algorithm set to one game."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from banditctl.errors import InputError
 from banditctl.model.delays import Delay
@@ -25,6 +25,11 @@ class Cell:
 
     def __str__(self) -> str:
         return f"{self.algorithm.label} ({self.problem.arms} arms, delay {self.delay}, H = {self.horizon})"
+
+    @property
+    def design(self) -> "Cell":
+        """Without the true rates, which neither a policy nor a test's threshold can depend on."""
+        return replace(self, problem=Problem(self.problem.priors))
 
     def check(self) -> None:
         """Refuse a combination that has no meaning."""

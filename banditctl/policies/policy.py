@@ -25,3 +25,14 @@ class Policy(ABC):
     def invalid(self, scores: Scores, state: State) -> InputError:
         arm, game = np.argwhere(np.isnan(scores.values))[0]
         return InputError(f"{self.name} returned NaN at {state.describe(arm, game)}")
+
+
+class Chooser(Policy):
+    """A policy that names its arms outright. The arm scores 1, and the others 0."""
+
+    @abstractmethod
+    def choose(self, state: State) -> np.ndarray: ...
+
+    def scores(self, state: State) -> Scores:
+        chosen = np.arange(state.arms)[:, None] == self.choose(state)
+        return Scores(chosen.astype(np.float32), random_ties=False)

@@ -14,7 +14,7 @@ from banditctl.model.jit import kernel
 from banditctl.model.state import FAILURES, SUCCESSES, State
 from banditctl.model.streams import GOLDEN, Purpose, arm_keys, counter, draw
 from banditctl.policies.index import IndexPolicy
-from banditctl.policies.policy import Policy
+from banditctl.policies.policy import Chooser
 
 _U64 = np.uint64
 _QUEUE = int(Purpose.QUEUE)
@@ -65,7 +65,7 @@ def _feed(games: np.ndarray, queues: _Queues) -> int:
     return ready
 
 
-class Queued(Policy):
+class Queued(Chooser):
     def __init__(self, base: IndexPolicy, horizon: int) -> None:
         self.base, self.horizon = base, horizon
 
@@ -94,7 +94,3 @@ class Queued(Policy):
             games = games[:ready]
             queues.wanted[games] = self._base_choice(queues.fed.take(games, axis=2), state.keys.take(games))
         return queues.wanted
-
-    def scores(self, state: State) -> Scores:
-        chosen = np.arange(state.arms)[:, None] == self.choose(state)
-        return Scores(chosen.astype(np.float32), random_ties=False)

@@ -72,7 +72,7 @@ class Block:
         return split(self.games, self.job.batch, self.job.alignment)
 
     def __call__(self) -> list[Tally]:
-        policy, tallies = _policy(self.job.cell, self.expected_games, threading.get_ident()), []
+        policy, tallies = _policy(self.job.cell.design, self.expected_games, threading.get_ident()), []
         for numbers in self.batches:
             batch = _Batch(self.job, numbers)
             batch.advance(policy, self.job.cell.horizon)
@@ -82,7 +82,7 @@ class Block:
 
 @functools.lru_cache(maxsize=1)
 def _policy(cell: Cell, expected_games: int, thread: int) -> Policy:
-    """The last policy, with the scores that it has kept, serves the job's next block in the same thread."""
+    """The last policy, with the scores that it has kept, serves the next block in the same thread."""
     return build_policy(cell, expected_games)
 
 

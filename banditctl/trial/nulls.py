@@ -5,17 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from banditctl.config.trial import Trial
-from banditctl.model.problem import Problem
 from banditctl.policies.cell import Cell
 
 Rates = tuple[float, ...]
 
 _DEFAULT_NULL_RATES = [round(0.05 + 0.1 * step, 2) for step in range(10)]
-
-
-def design_of(cell: Cell) -> Cell:
-    """A threshold belongs to a design, and cannot depend on the true rates."""
-    return replace(cell, problem=Problem(cell.problem.priors))
 
 
 def _at(design: Cell, rates: Sequence[float]) -> Cell:

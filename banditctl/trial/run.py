@@ -8,8 +8,7 @@ from banditctl.policies.cell import Cell
 from banditctl.sweep.results import Row
 from banditctl.sweep.runner import Runner
 from banditctl.trial.analysis import Estimate
-from banditctl.trial.nulls import design_of
-from banditctl.trial.simulator import Simulator, halvings
+from banditctl.trial.simulator import Simulator, designs_of, halvings
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class TrialResult:
 
 def run_trial(trial: Trial, runner: Runner) -> TrialResult:
     simulator = Simulator(trial, runner)
-    designs = list(dict.fromkeys(map(design_of, trial.cells)))
+    designs = designs_of(trial.cells)
     probes = [cell for cell in trial.cells for _ in range(halvings(1, cell.horizon))] if trial.power else []
     simulator.expect([*designs, *probes], designs)
     measured = simulator.measure(trial.cells)
@@ -54,10 +53,10 @@ def run_trial(trial: Trial, runner: Runner) -> TrialResult:
     errors = simulator.check([*trial.cells, *found])
     worst: dict[Cell, Estimate] = defaultdict(lambda: Estimate(0.0, 0.0))
     for null, error in errors.items():
-        worst[design_of(null)] = max(worst[design_of(null)], error)
+        worst[null.design] = max(worst[null.design], error)
 
     def row(cell: Cell) -> TrialRow:
-        labels, design = Row.of(cell), design_of(cell)
+        labels, design = Row.of(cell), cell.design
         return TrialRow(
             algorithm=labels.algorithm,
             rates=labels.rates,
@@ -69,7 +68,7 @@ def run_trial(trial: Trial, runner: Runner) -> TrialResult:
             estimates=measured[cell] | {"type1_error": worst[design]},
         )
 
-    labelled = {(design, design.algorithm.label): design for design in map(design_of, trial.cells)}.values()
+    labelled = {(cell.design, cell.algorithm.label): cell.design for cell in trial.cells}.values()
     checks = [
         NullCheck(Row.of(null), errors[null])
         for design in labelled

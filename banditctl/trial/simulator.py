@@ -18,10 +18,14 @@ from banditctl.sweep.runner import Runner
 from banditctl.system.limits import size_text
 from banditctl.trial import analysis
 from banditctl.trial.analysis import Estimate
-from banditctl.trial.nulls import all_at, common_rates, design_of, midpoints, nulls_of
+from banditctl.trial.nulls import all_at, common_rates, midpoints, nulls_of
 
 _REFINEMENTS = 4  # each halves the spacing of the null rates around the worst
 _EXPECTED_REJECTIONS = 100  # calibration plays at least enough games for this many
+
+
+def designs_of(cells: Iterable[Cell]) -> list[Cell]:
+    return list(dict.fromkeys(cell.design for cell in cells))
 
 
 def halvings(low: int, high: int) -> int:
@@ -52,7 +56,7 @@ class Simulator:
 
     def _calibrate(self, cells: Sequence[Cell]) -> None:
         """The error can peak sharply between two rates, so the grid closes in on the worst one."""
-        designs = [design for design in dict.fromkeys(map(design_of, cells)) if design not in self.thresholds]
+        designs = [design for design in designs_of(cells) if design not in self.thresholds]
         self.thresholds |= dict.fromkeys(designs, self.trial.test.critical or 0.0)
         grids = {design: common_rates(self.trial, design) for design in designs}
         needed: dict[Cell, float] = {}  # the threshold that each null needs
@@ -61,7 +65,7 @@ class Simulator:
             new_nulls = [null for null in nulls if null not in needed]
             for null, statistics in self._null_statistics(new_nulls, "calibration"):
                 needed[null] = analysis.critical_value(statistics, self.trial.alpha)
-                self.thresholds[design_of(null)] = max(self.thresholds[design_of(null)], needed[null])
+                self.thresholds[null.design] = max(self.thresholds[null.design], needed[null])
             for design, grid in grids.items():
                 worst = int(np.argmax([needed[all_at(design, rate)] for rate in grid]))
                 self.worst_rates[design] = [grid[worst]]
@@ -77,8 +81,8 @@ class Simulator:
         def seconds(cell: Cell, nulls: int) -> float:
             return nulls * self.null_runs * Job(cell, None).seconds_per_game
 
-        work = sum(seconds(design, len(self.checked_nulls(design))) for design in set(map(design_of, checks)))
-        for design in map(design_of, calibrations):
+        work = sum(seconds(design, len(self.checked_nulls(design))) for design in designs_of(checks))
+        for design in (cell.design for cell in calibrations):
             grid = nulls_of(self.trial, design, common_rates(self.trial, design))
             work += seconds(design, 1 if self.trial.test.critical else 1 + len(grid) + 2 * _REFINEMENTS)
         self.runner.expect(work)
@@ -87,18 +91,16 @@ class Simulator:
         self._calibrate(cells)
         return {
             cell: analysis.characteristics(
-                cell.problem, games["counts"], games["successes"], self.thresholds[design_of(cell)]
+                cell.problem, games["counts"], games["successes"], self.thresholds[cell.design]
             )
             for cell, games in self._play(cells, self.trial.seed, self.trial.runs)
         }
 
     def check(self, cells: Sequence[Cell]) -> dict[Cell, Estimate]:
         """The type I error at each null of these cells' designs."""
-        nulls = [
-            null for design in dict.fromkeys(map(design_of, cells)) for null in self.checked_nulls(design)
-        ]
+        nulls = [null for design in designs_of(cells) for null in self.checked_nulls(design)]
         return {
-            null: analysis.mean_of(statistics > self.thresholds[design_of(null)])
+            null: analysis.mean_of(statistics > self.thresholds[null.design])
             for null, statistics in self._null_statistics(nulls, "check")
         }
 
