@@ -27,22 +27,6 @@ def _least_tied(best: np.ndarray) -> np.ndarray:
 
 
 @inline
-def _level_near_ties(values: np.ndarray, start: int, best: np.ndarray) -> None:
-    """Lower each game's best scores to the least that ties with them."""
-    best[:] = -np.inf
-    for arm in range(values.shape[0]):
-        row = values[arm, start:]
-        for game in range(best.size):
-            best[game] = row[game] if row[game] > best[game] else best[game]
-    for game in range(best.size):
-        best[game] = _least_tied(best[game])
-    for arm in range(values.shape[0]):
-        row = values[arm, start:]
-        for game in range(best.size):
-            row[game] = best[game] if row[game] > best[game] else row[game]
-
-
-@inline
 def choose_tile(
     values: np.ndarray,
     start: int,
@@ -54,19 +38,23 @@ def choose_tile(
     ties: np.ndarray,
 ) -> bool:
     """Fill `chosen`, of at most TILE games, from `values[:, start:]`. False if a score is NaN."""
-    if values.itemsize == 8:
-        _level_near_ties(values, start, best[: chosen.size])
     valid = True
     for game in range(chosen.size):
-        best[game], ties[game], chosen[game] = -np.inf, 0, 0
+        best[game], ties[game] = -np.inf, 0
     for arm in range(values.shape[0]):
         row = values[arm, start:]
         for game in range(chosen.size):
-            score, lead, count, leader = row[game], best[game], ties[game], chosen[game]
-            valid &= score == score
-            ties[game] = np.int32(1) if score > lead else np.int32(count + (score == lead))
-            chosen[game] = np.int32(arm) if score > lead else leader
-            best[game] = score if score > lead else lead
+            valid &= row[game] == row[game]
+            best[game] = row[game] if row[game] > best[game] else best[game]
+    if values.itemsize == 8:
+        for game in range(chosen.size):
+            best[game] = _least_tied(best[game])
+    for arm in range(values.shape[0] - 1, -1, -1):
+        row = values[arm, start:]
+        for game in range(chosen.size):
+            tied, leader = row[game] >= best[game], chosen[game]
+            chosen[game] = np.int32(arm) if tied else leader
+            ties[game] += tied
 
     any_tie = False
     for game in range(chosen.size):
@@ -78,7 +66,7 @@ def choose_tile(
         for arm in range(values.shape[0]):
             row = values[arm, start:]
             for game in range(chosen.size):
-                tied = row[game] == best[game]
+                tied = row[game] >= best[game]
                 chosen[game] += np.int32(tied & (ties[game] == 0)) * (np.int32(arm) - chosen[game])
                 ties[game] -= tied
     return valid
