@@ -108,6 +108,21 @@ def test_settings_can_follow_the_name(cache):
     assert [result.algorithm for result in short] == ["ucbt(c=2, floor=0.1)", "mine_pardi(width=2)"]
 
 
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("ucbt(2)", "'2' is not a setting"),
+        ("ucbt(c=0,5)", "'5' is not a setting"),
+        ("ts(name=wi)", "'name=wi' is not a setting"),
+        ("ucbt(c=1, c=2)", "c is set twice"),
+        ("ts(c=1)", "ts has no parameter c"),
+    ],
+)
+def test_bad_settings_are_named(entry, message):
+    with pytest.raises(InputError, match=message):
+        rows(algorithms=entry, **GAME)
+
+
 def test_a_nan_in_a_state_that_no_game_reaches_is_harmless(cache):
     source = "import numpy as np\ndef score(s, f):\n    return np.where(f > 0, np.nan, s)\n"
     assert row(algorithms=plugin(source), rates=[1, 1], horizons=20, runs=20_000).regret == 0
@@ -131,6 +146,7 @@ def test_a_nan_in_a_state_that_no_game_reaches_is_harmless(cache):
         ("def score(s): raise SystemExit", "raised SystemExit"),
         ("def score(s, f): return s / (1 + (s + f).sum())", "scores one state in two ways"),
         ("def score(wins): return wins", "asks for wins"),
+        ("score = max", "does not name its arguments"),
         ("def other(s): return s", "no function called score"),
         ("def score(s) return s", "cannot be loaded: SyntaxError"),
     ],

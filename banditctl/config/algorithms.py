@@ -126,18 +126,24 @@ class AlgorithmModel(Section):
         return [variant(values) for values in itertools.product(*axes.values())]
 
 
+def _settings(text: str) -> dict[str, Any]:
+    settings = {}
+    for setting in text.split(","):
+        key, equals, value = map(str.strip, setting.partition("="))
+        if not equals or key in ("name", "plugin", "parameters"):
+            raise ValueError(f"{shown(setting.strip())} is not a setting. Write them like (c=0.5, floor=0.1)")
+        if key in settings:
+            raise ValueError(f"{key} is set twice")
+        settings[key] = value
+    return settings
+
+
 def _as_mapping(entry: Any) -> Any:
     """The short forms: a function, a plug-in's file, or a name, with any settings as in `ucbt(c=2)`."""
     if not isinstance(entry, str):
         return {"plugin": entry} if callable(entry) else entry
-    settings: dict[str, Any] = {}
-    if match := re.fullmatch(r"(.*)\(([^()]*=[^()]*)\)\s*", entry):
-        entry = match[1].strip()
-        for setting in match[2].split(","):
-            key, _, value = map(str.strip, setting.partition("="))
-            if key in settings:
-                raise ValueError(f"{key} is set twice")
-            settings[key] = value
+    match = re.fullmatch(r"([^=]*)\(([^()]*)\)\s*", entry)
+    entry, settings = (match[1].strip(), _settings(match[2])) if match else (entry, {})
     if ".py" not in entry:
         return settings | {"name": entry}
     own = {key: settings.pop(key) for key in list(settings) if key not in AlgorithmModel.model_fields}

@@ -14,13 +14,11 @@ PluginReader = Callable[[str | Score], Plugin]
 
 
 def plugin_reader(folder: Path) -> PluginReader:
-    """It reads each plug-in once. Files are relative to `folder`."""
-
-    @functools.cache
-    def read(given: str | Score) -> Plugin:
-        return (_from_file(given, folder) if isinstance(given, str) else _from_function(given)).probed()
-
-    return read
+    """It runs each plug-in once. Files are relative to `folder`."""
+    probed = functools.cache(Plugin.probed)
+    return lambda given: probed(
+        _from_file(given, folder) if isinstance(given, str) else _from_function(given)
+    )
 
 
 def _from_file(reference: str, folder: Path) -> Plugin:

@@ -93,6 +93,10 @@ def _execute(plugin: Plugin) -> Score:
         raise InputError(f"{plugin} cannot be loaded: {type(error).__name__}: {error}") from None
     if not callable(score):
         raise InputError(f"{plugin}: the file has no function called {plugin.function}")
+    try:
+        inspect.signature(score)
+    except ValueError:
+        raise InputError(f"{plugin} does not name its arguments. Wrap it in a function of s and f") from None
     return score
 
 
