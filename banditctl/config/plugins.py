@@ -16,14 +16,16 @@ PluginReader = Callable[[str | Score], Plugin]
 def plugin_reader(folder: Path) -> PluginReader:
     """It runs each plug-in once. Files are relative to `folder`."""
     probed = functools.cache(Plugin.probed)
-    return lambda given: probed(
-        _from_file(given, folder) if isinstance(given, str) else _from_function(given)
-    )
+
+    def read(given: str | Score) -> Plugin:
+        return probed(_from_file(given, folder) if isinstance(given, str) else _from_function(given))
+
+    return read
 
 
 def _from_file(reference: str, folder: Path) -> Plugin:
-    file, colon, function = reference.rpartition(":")
-    path = folder / Path(file if colon else reference).expanduser()
+    file, function = reference.rsplit(":", 1) if ":" in reference else (reference, "score")
+    path = folder / Path(file).expanduser()
     source = read_small_file(path)
     neighbours: dict[str, bytes] = {}
     names = imported_names(source)
@@ -32,9 +34,7 @@ def _from_file(reference: str, folder: Path) -> Plugin:
         if name not in (*neighbours, path.stem) and (neighbour := path.with_name(f"{name}.py")).is_file():
             neighbours[name] = read_small_file(neighbour)
             names += imported_names(neighbours[name])
-    return Plugin(
-        source, function if colon else "score", path.absolute().as_posix(), tuple(neighbours.items())
-    )
+    return Plugin(source, function, path.absolute().as_posix(), tuple(neighbours.items()))
 
 
 def _from_function(score: Score) -> Plugin:

@@ -25,7 +25,7 @@ from banditctl.tables.optimal import OptimalTable
 from banditctl.tables.stream import Stream, least_memory
 
 _COPIES = 40_000  # of the state, from which a random policy's weights are estimated
-_MOST_INDEX_WORK = 3e8  # pulls left ^ 1.5, summed over the Whittle or Gittins indices to compute
+_MOST_INDEX_WORK = 3e8  # pulls left ^ 1.5, summed over the Whittle indices to compute
 
 
 @dataclass(frozen=True)
@@ -140,18 +140,11 @@ def advise(config: LiveConfig) -> Recommendation:
     shapes = np.transpose(priors) + np.array([s, f])
     intervals, p_best = posterior.intervals(*shapes), posterior.chance_of_best(*shapes)
     figures = *intervals.T, scores, p_best, weights, np.bincount(batch, minlength=len(names))
-    columns = (
-        names,
-        s.tolist(),
-        f.tolist(),
-        pending.tolist(),
-        priors,
-        *(column.tolist() for column in figures),
-    )
+    columns = *(column.tolist() for column in (s, f, pending)), priors, *(row.tolist() for row in figures)
     return Recommendation(
         arm=names[batch[0]],
         batch=tuple(names[arm] for arm in batch),
-        arms=tuple(map(ArmAdvice, *columns)),
+        arms=tuple(map(ArmAdvice, names, *columns)),
         algorithm=cell.algorithm.label,
         seed=seed,
         notes=() if config.prior else _notes(names, priors),

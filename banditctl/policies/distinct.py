@@ -64,7 +64,8 @@ class Distinct(Policy):
         bits = state.games.bit_length()
         scratch = np.empty(state.games, _U64), np.zeros(1 << bits, np.uint32), 64 - bits
         firsts = firsts[: _number_states(state.counts, state.t, *scratch, numbers, firsts)]
-        scores = self.inner.scores(replace(state, counts=state.counts.take(firsts, axis=2)))
+        distinct = replace(state, counts=state.counts.take(firsts, axis=2), keys=state.keys[: firsts.size])
+        scores = self.inner.scores(distinct)
         values = np.empty((state.arms, state.games), np.float32)
         _spread(scores.values, numbers, values)
         return Scores(values, scores.random_ties)

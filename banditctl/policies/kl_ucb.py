@@ -7,16 +7,15 @@ _TINY = 1e-300
 
 
 def score(s: np.ndarray, f: np.ndarray, t: int, c: float) -> np.ndarray:
-    """Newton's method in r = 1 − q. KL is convex, so it closes in from the tightest of four bounds."""
+    """Newton's method in r = 1 − q. KL is convex, so it closes in from the tightest of three bounds."""
     n = s + f
     with np.errstate(all="ignore"):
         mean, miss, level = s / n, f / n, c * np.log(np.maximum(t, 1)) / n
         target = level - mean * np.log(mean + _TINY) - miss * np.log(miss + _TINY)
         target = np.minimum(target, 50 * miss)  # beyond this, q rounds to 1
-        gap = np.minimum(
-            np.sqrt(level * np.minimum(2 * miss, 0.5)), level + np.sqrt(level * (level + 2 * mean))
-        )
-        r = np.maximum(miss - gap, np.exp(-target / miss))
+        gaussian = np.sqrt(level * np.minimum(2 * miss, 0.5))
+        poisson = level + np.sqrt(level * (level + 2 * mean))
+        r = np.maximum(miss - np.minimum(gaussian, poisson), np.exp(-target / miss))
         for _ in range(_NEWTON_STEPS):
             q = 1 - r
             r -= (target + mean * np.log(q) + miss * np.log(r)) * r * q / (miss - r)

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import contextlib
 import hashlib
 import inspect
 import pickle
@@ -18,7 +19,11 @@ from banditctl.model.problem import UNIFORM
 from banditctl.policies.formula import Formula, Score
 
 OFFERED = ("s", "f", "pending", "t", "horizon", "alpha", "beta", "rng")
-_PROBED_HORIZON, _PROBED_TIMES, _PROBED_STATES = 1000, (1, 4, 15, 60, 250, 999), 200
+_PROBED_HORIZON = 16  # short, because a score may cost far more in a longer game
+_DATA = np.ndarray | int | float | str | list | tuple | dict
+
+
+_Modules = dict[str, types.ModuleType]
 
 
 @dataclass(frozen=True)
@@ -32,21 +37,19 @@ class Plugin:
     behaviour: str = ""  # a digest, which follows the data and packages that it uses
 
     def __str__(self) -> str:
-        return (
-            f"plug-in {self.file.rpartition('/')[2]}:{self.function}"
-            if self.file
-            else f"plug-in {self.function}"
-        )
+        name = self.file.rpartition("/")[2]
+        return f"plug-in {name}:{self.function}" if name else f"plug-in {self.function}"
 
     def load(self) -> Score:
         if self not in _loaded:
-            _loaded[self] = _execute(self)
+            _loaded[self] = _execute(self, {})
         return _loaded[self]
 
     def probed(self) -> "Plugin":
         """Run its code afresh, and record how it behaves now."""
-        score = _execute(self)
-        plugin = replace(self, behaviour=_behaviour(score))
+        modules: _Modules = {}
+        score = _execute(self, modules)
+        plugin = replace(self, behaviour=_behaviour(score, modules))
         _loaded[plugin] = score
         return plugin
 
@@ -64,10 +67,9 @@ def imported_names(source: bytes) -> list[str]:
     return plain + [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
 
 
-def _run_files(plugin: Plugin) -> types.ModuleType:
+def _run_files(plugin: Plugin, modules: _Modules) -> types.ModuleType:
     """Its neighbours are private to it, so that an edited one is never served from `sys.modules`."""
     neighbours, folder = dict(plugin.neighbours), plugin.file.rpartition("/")[0]
-    modules: dict[str, types.ModuleType] = {}
 
     def run(name: str, source: bytes, file: str) -> types.ModuleType:
         module = modules[name] = types.ModuleType(f"banditctl_plugin_{abs(hash(plugin))}{name}")
@@ -84,11 +86,13 @@ def _run_files(plugin: Plugin) -> types.ModuleType:
     return run("", plugin.source, plugin.file)
 
 
-def _execute(plugin: Plugin) -> Score:
+def _execute(plugin: Plugin, modules: _Modules) -> Score:
+    """Its files are added to `modules` as they run."""
     try:
-        score = (
-            getattr(_run_files(plugin), plugin.function, None) if plugin.file else pickle.loads(plugin.source)
-        )
+        if plugin.file:
+            score = getattr(_run_files(plugin, modules), plugin.function, None)
+        else:
+            score = pickle.loads(plugin.source)
     except (Exception, SystemExit) as error:
         raise InputError(f"{plugin} cannot be loaded: {type(error).__name__}: {error}") from None
     if not callable(score):
@@ -100,25 +104,21 @@ def _execute(plugin: Plugin) -> Score:
     return score
 
 
-def _behaviour(score: Score) -> str:
-    """A digest of the numbers that its module holds, and of its scores on a fixed sample of states."""
+def _behaviour(score: Score, modules: _Modules) -> str:
+    """A digest of the data that its files load, and of its scores throughout a short game."""
     digest, rng = hashlib.sha256(), np.random.default_rng(0)
-    for value in getattr(score, "__globals__", {}).values():
-        if isinstance(value, np.ndarray | int | float) and np.asarray(value).dtype != object:
-            digest.update(np.asarray(value).tobytes())
-    required = [name for name, own in inspect.signature(score).parameters.items() if own.default is own.empty]
-    formula = Formula(
-        score, UNIFORM, _PROBED_HORIZON, {name: 1.0 for name in required if name not in OFFERED}
-    )
-    for t in _PROBED_TIMES:
-        s, f, pending = np.diff(
-            np.sort(rng.integers(t + 1, size=(3, _PROBED_STATES)), axis=0), axis=0, prepend=0
-        )
-        try:
-            with np.errstate(all="ignore"):
-                digest.update(np.asarray(formula(s=s, f=f, pending=pending, t=t, rng=rng), float).tobytes())
-        except (Exception, SystemExit):  # no fault, unless a game meets it
-            digest.update(b"raised")
+    for module in modules.values():
+        for name, value in vars(module).items():
+            if isinstance(value, _DATA) and not name.startswith("__"):
+                with contextlib.suppress(Exception):  # it holds code, which the source covers
+                    digest.update(pickle.dumps(value))
+    declared = inspect.signature(score).parameters
+    required = {name for name, argument in declared.items() if argument.default is argument.empty}
+    formula = Formula(score, UNIFORM, _PROBED_HORIZON, dict.fromkeys(required - {*OFFERED}, 1.0))
+    for t in range(0, _PROBED_HORIZON, 3):
+        n, s = np.tril_indices(t + 1)
+        with contextlib.suppress(Exception, SystemExit), np.errstate(all="ignore"):  # no fault yet
+            digest.update(np.asarray(formula(s=s, f=n - s, pending=t - n, t=t, rng=rng), float).tobytes())
     return digest.hexdigest()
 
 
