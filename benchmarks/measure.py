@@ -93,6 +93,6 @@ def heading(text: str) -> None:
 
 
 def line(name: str, measured: str, target: str = "", met: bool = True) -> None:
-    print(f"{name:44}{measured:46}{target}{'' if met else '  MISSED'}".rstrip(), flush=True)
+    print(f"{name:46}{measured:46}{target}{'' if met else '  MISSED'}".rstrip(), flush=True)
     if not met:
         misses.append(name)

@@ -9,9 +9,12 @@ from helpers import cli, row, rows, write
 
 import banditctl
 from banditctl import InputError
+from banditctl.model.problem import UNIFORM
 from banditctl.sweep import checkpoints
 from banditctl.system import cache as cache_folder
 from banditctl.system import limits
+from banditctl.tables import store
+from banditctl.tables.indices import WhittleTable
 
 SMALL = {"algorithms": ["ts", "wi_pardi"], "arms": 2, "delays": 3, "horizons": 20, "runs": 1000, "seed": 1}
 
@@ -77,6 +80,16 @@ def test_a_damaged_file_is_noticed_and_made_again(cache, kind, damage):
     damaged = {path: path.read_bytes() for path in cache_folder.files(kind)}
     assert rows(**game) == before
     assert all(path.read_bytes() != data for path, data in damaged.items())
+
+
+def test_damage_to_the_end_of_a_table_is_noticed_by_the_horizon_that_reads_it(cache):
+    short, long = WhittleTable(10, UNIFORM), WhittleTable(60, UNIFORM)
+    sound = store.open_table(long).copy()
+    store.forget_open_tables()
+    path, end = store.find(long), sound[-50:].tobytes()
+    path.write_bytes(path.read_bytes().replace(end, bytes(len(end))))
+    assert store.open_table(short)[-1] == 0  # the longer file still serves
+    assert (store.open_table(long) == sound).all()
 
 
 def test_streaming_a_table_changes_no_result(cache, monkeypatch):

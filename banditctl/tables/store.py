@@ -24,7 +24,9 @@ from banditctl.tables.table import Table
 FORMAT = 1
 _DAMAGE = OSError, KeyError, ValueError, RuntimeError, TypeError
 _log = logging.getLogger(__name__)
-_checked: dict[tuple[Path, int], np.ndarray] = {}  # the files that this process has read, by path and inode
+_checked: dict[
+    tuple[Path, int, int], np.ndarray
+] = {}  # what this process has read, by path, inode and extent
 
 
 def _family(table: Table) -> str:
@@ -55,8 +57,13 @@ def describe(path: Path) -> tuple[str, str, str]:
         return "unreadable", "", path.name
 
 
+def _extent(table: Table) -> int:
+    """How much of a longer table to check. It is rounded up, so that many horizons share one check."""
+    return 1 << table.entries.bit_length()
+
+
 def read(path: Path, table: Table) -> np.ndarray:
-    """Map a file's values. Raises one of _DAMAGE unless it is whole and holds this table."""
+    """Map a file's values. Raises one of _DAMAGE unless it holds this table, undamaged."""
     import h5py
 
     with h5py.File(path, "r", locking=False) as file:
@@ -67,6 +74,7 @@ def read(path: Path, table: Table) -> np.ndarray:
     if sum(length for _, length, _ in pieces) != values.size or any(
         xxhash.xxh3_64_intdigest(values[start : start + length].data) != checksum
         for start, length, checksum in pieces
+        if start < _extent(table)
     ):
         raise ValueError("wrong checksum")
     return values
@@ -100,7 +108,7 @@ def _write(table: Table, path: Path, threads: int, for_later: bool) -> None:
 def _open_stored(table: Table) -> np.ndarray | None:
     while path := find(table):
         try:
-            identity = path, path.stat().st_ino
+            identity = path, path.stat().st_ino, _extent(table)
             if identity not in _checked:
                 _checked[identity] = read(path, table)
             with contextlib.suppress(OSError):  # a read-only cache still serves
