@@ -1,3 +1,7 @@
+import hashlib
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 from helpers import assert_agree, cli, row, rows, write
@@ -75,6 +79,26 @@ def test_editing_data_that_it_reads_reuses_nothing(cache, source):
         regrets.append(result.rows[0].regret)
     assert played == [3000, 0, 3000]
     assert regrets[0] == regrets[1] < regrets[2]
+
+
+def test_what_a_plugin_keeps_from_its_first_call_is_of_the_real_game(cache):
+    source = """\
+kept = []
+def score(s, f, alpha, beta):
+    kept.append((alpha, beta))
+    return (s + kept[0][0]) / (s + f + sum(kept[0]))
+"""
+    mine, twin = rows(algorithms=[plugin(source), "greedy"], **GAME)
+    assert mine.regret == twin.regret
+
+
+def test_provenance_has_the_checksums_of_a_plugins_files(cache):
+    write("lab.py", GREEDY)
+    banditctl.run({"algorithms": plugin("from lab import score"), **GAME}, "out", workers=1)
+    assert json.loads(Path("out/provenance.json").read_text())["plugins"] == {
+        "plug-in mine.py:score": hashlib.sha256(b"from lab import score").hexdigest(),
+        "plug-in mine.py:score, lab.py": hashlib.sha256(GREEDY.encode()).hexdigest(),
+    }
 
 
 def test_a_python_function_is_a_plugin_on_workers_too(cache):

@@ -14,7 +14,7 @@ PluginReader = Callable[[str | Score], Plugin]
 
 
 def plugin_reader(folder: Path) -> PluginReader:
-    """It runs each plug-in once. Files are relative to `folder`."""
+    """It probes each plug-in once. Files are relative to `folder`."""
     probed = functools.cache(Plugin.probed)
 
     def read(given: str | Score) -> Plugin:

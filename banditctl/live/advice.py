@@ -137,7 +137,7 @@ def advise(config: LiveConfig) -> Recommendation:
     batch = _allocate(policy, _state(counts, seed), config.batch)
 
     priors = cell.problem.priors
-    shapes = np.transpose(priors) + np.array([s, f])
+    shapes = np.transpose(list(map(Prior.after, priors, s, f)))
     intervals, p_best = posterior.intervals(*shapes), posterior.chance_of_best(*shapes)
     figures = *intervals.T, scores, p_best, weights, np.bincount(batch, minlength=len(names))
     columns = *(column.tolist() for column in (s, f, pending)), priors, *(row.tolist() for row in figures)

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import contextlib
+import functools
 import hashlib
 import inspect
 import pickle
@@ -21,14 +22,12 @@ from banditctl.policies.formula import Formula, Score
 OFFERED = ("s", "f", "pending", "t", "horizon", "alpha", "beta", "rng")
 _PROBED_HORIZON = 16  # short, because a score may cost far more in a longer game
 _DATA = np.ndarray | int | float | str | list | tuple | dict
-
-
 _Modules = dict[str, types.ModuleType]
 
 
 @dataclass(frozen=True)
 class Plugin:
-    """Two that are equal share checkpoints, so the fields cover all that the scores depend on."""
+    """Two that are equal share checkpoints."""
 
     source: bytes  # of a file, or else the function itself, pickled
     function: str
@@ -41,20 +40,17 @@ class Plugin:
         return f"plug-in {name}:{self.function}" if name else f"plug-in {self.function}"
 
     def load(self) -> Score:
-        if self not in _loaded:
-            _loaded[self] = _execute(self, {})
-        return _loaded[self]
+        return _load(self)
 
     def probed(self) -> "Plugin":
-        """Run its code afresh, and record how it behaves now."""
+        """Record how it behaves now. That takes a copy of its own, so no state leaks into the games."""
         modules: _Modules = {}
-        score = _execute(self, modules)
-        plugin = replace(self, behaviour=_behaviour(score, modules))
-        _loaded[plugin] = score
-        return plugin
+        return replace(self, behaviour=_behaviour(_execute(self, modules), modules))
 
 
-_loaded: dict[Plugin, Score] = {}
+@functools.cache
+def _load(plugin: Plugin) -> Score:
+    return _execute(plugin, {})
 
 
 def imported_names(source: bytes) -> list[str]:

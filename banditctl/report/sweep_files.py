@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 
+from banditctl.config.sweep import Sweep
 from banditctl.policies.plugin import Plugin
 from banditctl.report import csvs
 from banditctl.report.csvs import Record
@@ -41,9 +42,17 @@ def _curves(rows: list[Row]) -> Iterator[bytes]:
         yield "".join([f"{cell},{line}" for line in text.splitlines(keepends=True)]).encode()
 
 
+def _plugin_checksums(sweep: Sweep) -> dict[str, str]:
+    sources = {}
+    for base in dict.fromkeys(request.cell.algorithm.base for request in sweep.requests):
+        if isinstance(base, Plugin):
+            sources[str(base)] = base.source
+            sources |= {f"{base}, {name}.py": source for name, source in base.neighbours}
+    return {name: hashlib.sha256(source).hexdigest() for name, source in sources.items()}
+
+
 def write_sweep(result: SweepResult, folder: OutputFolder, seconds: float, workers: int) -> None:
     sweep = result.sweep
-    bases = {request.cell.algorithm.base for request in sweep.requests}
     details = provenance(
         seconds=round(seconds, 2),
         workers=workers,
@@ -51,9 +60,7 @@ def write_sweep(result: SweepResult, folder: OutputFolder, seconds: float, worke
         seed=sweep.seed,
         baseline=sweep.baseline,
         figure=sweep.figure,
-        plugins={
-            str(base): hashlib.sha256(base.source).hexdigest() for base in bases if isinstance(base, Plugin)
-        },
+        plugins=_plugin_checksums(sweep),
         config=sweep.config,
     )
     curves = {"curves.csv": _curves(result.rows)} if sweep.curves else {}

@@ -24,9 +24,7 @@ from banditctl.tables.table import Table
 FORMAT = 1
 _DAMAGE = OSError, KeyError, ValueError, RuntimeError, TypeError
 _log = logging.getLogger(__name__)
-_checked: dict[
-    tuple[Path, int, int], np.ndarray
-] = {}  # what this process has read, by path, inode and extent
+_checked: dict[tuple[Path, int, int], np.ndarray] = {}  # what was read here, by path, inode and extent
 
 
 def _family(table: Table) -> str:
