@@ -2,15 +2,17 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+MAKEFLAGS += --no-print-directory
 
 # The tables come first, so that the figures reuse their games.
-SWEEPS = table2 table3 fig2 fig3 fig5 fig6 fig9 fig10 fig11 fig12
+WITHOUT_OPT = table2 fig2 fig3 fig10 fig11 fig12
+WITH_OPT = table3 fig5 fig6 fig9
+SWEEPS = $(WITHOUT_OPT) $(WITH_OPT)
 ILLUSTRATIONS = fig1 fig4 table1
 EXTRAS = table2_default bayes_gap random_delays ages ranking
 TRIALS = trial360 mortality
 
-.NOTPARALLEL:
-.PHONY: demo test bounds lint bench bench-quick paper largest_games extras $(TRIALS) verify verify-points schemas $(SWEEPS) $(ILLUSTRATIONS) $(EXTRAS)
+.PHONY: demo test bounds lint bench bench-quick paper without_opt optimal_games extras $(TRIALS) verify verify-points schemas $(SWEEPS) $(ILLUSTRATIONS) $(EXTRAS)
 
 demo: $(VENV)/installed
 	$(BIN)/banditctl sweep configs/demo.yaml --out build/demo
@@ -34,12 +36,19 @@ bench: $(VENV)/installed
 bench-quick: $(VENV)/installed
 	$(BIN)/python -m benchmarks quick
 
-paper: $(ILLUSTRATIONS) $(if $(RUNS),,largest_games) $(SWEEPS)
+# opt's games wait on memory and the others' on arithmetic, so they share the cores well.
+paper: $(VENV)/installed
+	$(MAKE) -j2 $(if $(RUNS),,optimal_games) without_opt
+	$(MAKE) -j1 $(WITH_OPT)
 
-largest_games: $(VENV)/installed
+without_opt:
+	$(MAKE) -j1 $(ILLUSTRATIONS) $(WITHOUT_OPT)
+
+optimal_games: $(VENV)/installed
 	$(BIN)/banditctl sweep configs/$@.yaml --out build/$@ > /dev/null
 
-extras: $(EXTRAS) $(TRIALS)
+extras:
+	$(MAKE) -j1 $(EXTRAS) $(TRIALS)
 
 $(SWEEPS) $(EXTRAS): $(VENV)/installed
 	$(BIN)/banditctl sweep configs/$@.yaml $(if $(RUNS),--runs $(RUNS))

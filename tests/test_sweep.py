@@ -108,6 +108,17 @@ def test_streaming_a_table_changes_no_result(cache, monkeypatch):
     assert not cache_folder.files("tables")
 
 
+def test_large_tables_stay_out_of_the_cache_once_any_is_streamed(cache, monkeypatch):
+    monkeypatch.setattr("banditctl.execution.plan._SMALL_TABLE_BYTES", 100_000)
+    monkeypatch.setenv("BANDITCTL_CACHE_LIMIT", "1MB")
+    game = {"algorithms": "opt", "arms": 2, "delays": 3, "runs": 500}
+    sweep = rows(**game, horizons=[20, 40, 80])  # of 22 KB, 278 KB and 3.9 MB
+    assert [path.stem[-3:] for path in cache_folder.files("tables")] == ["H20"]
+    cache_folder.clear()
+    assert rows(**game, horizons=40) == sweep[1:2]
+    assert [path.stem[-3:] for path in cache_folder.files("tables")] == ["H40"]
+
+
 def test_the_cache_keeps_to_its_limit(cache, monkeypatch):
     monkeypatch.setenv("BANDITCTL_CACHE_LIMIT", "200KB")
     for alpha in range(1, 6):

@@ -61,7 +61,7 @@ def _table(setting: Setting, priors: tuple[Prior, ...], horizon: int) -> Optimal
 
 def _scorer(setting: Setting, table: OptimalTable, layers: Callable[[int], np.ndarray]) -> Scorer:
     policy = Equation2(table, layers, setting.random_ties)
-    return policy if setting.lateness else Distinct(policy)
+    return policy if setting.lateness else Distinct(policy, table.priors)
 
 
 class _FromPresent(Scorer):
@@ -121,7 +121,7 @@ class _Optimal(Entry):
                 bytes_per_game=ring_bytes(setting.delay, setting.block, setting.horizon),
             )
         distinct_share = 0.3 + setting.horizon / 200  # longer games share fewer states, and miss the cache
-        return Cost((locating + summing) * distinct_share, games_at_once=500_000)
+        return Cost((locating + summing) * distinct_share, games_at_once=1_000_000)
 
 
 ENTRY = _Optimal(

@@ -16,6 +16,7 @@ from banditctl.tables.stream import Stream
 POOL_SECONDS = 1.5  # less work than this is done before worker processes could start
 _PARCEL_SECONDS = 1.5
 _PARCEL_BYTES = 1 << 21  # of what is kept of its games
+_GAMES_IN_STEP = 1_000_000
 _KEPT_COPIES = 5  # as those are joined, sent and saved
 
 
@@ -69,16 +70,14 @@ def divide(
 ) -> Iterator[Parcels]:
     """A stretch that is worth it gets a multiple of `shares` parcels. One that is under way stays whole.
 
-    With `in_step`, all of a parcel's worlds are in memory at once.
+    With `in_step`, all the games are in memory at once, so a parcel is one large world.
     """
-    at_once = job.games_at_once
+    at_once = _GAMES_IN_STEP if in_step else job.games_at_once
     if job.alignment == 1:
         at_once = max(min(at_once, world_bytes // job.bytes_per_game), 1)
     worlds = _PARCEL_SECONDS / Parcel(job, range(at_once), at_once).seconds
     worlds = min(worlds, _PARCEL_BYTES / max(at_once * job.kept_bytes_per_game, 1))
-    if in_step:
-        worlds = min(worlds, world_bytes / (at_once * job.bytes_per_game))
-    most, under_way = at_once * max(1, int(worlds)), checkpoints.under_way(job)
+    most, under_way = at_once * (1 if in_step else max(1, int(worlds))), checkpoints.under_way(job)
     for games in stretches:
         inside = [begun for begun in under_way if games.start <= begun.start and begun.stop <= games.stop]
         for part in _between(

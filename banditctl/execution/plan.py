@@ -4,7 +4,7 @@ import bisect
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeGuard, TypeVar
 
 from banditctl.errors import InputError
 from banditctl.execution.jobs import Job
@@ -22,6 +22,7 @@ _PROCESS_BYTES = 200_000_000  # Python and the libraries
 _COMPILER_BYTES = 70_000_000  # more on a first run. Room is left for this, though estimates leave it out
 LEAST_BYTES = _PROCESS_BYTES + _COMPILER_BYTES
 _SMALL_WORLD_BYTES = 1 << 23  # worlds shrink to this before a worker is given up
+_SMALL_TABLE_BYTES = 1 << 28
 _STREAM_SHARE, _GAMES_SHARE = 0.75, 0.15  # of the memory, in a pass
 _TABLES_SHARE = 0.85  # of the cache; the rest is for checkpoints
 
@@ -92,6 +93,10 @@ def choose_tables(needed: Iterable[Table], memory: int) -> tuple[list[Table], li
     return stored, streamed
 
 
+def _is_worth_streaming(table: Table) -> TypeGuard[OptimalTable]:
+    return isinstance(table, OptimalTable) and table.nbytes > _SMALL_TABLE_BYTES and not store.find(table)
+
+
 def _overhead(processes: int) -> int:
     """Workers come on top of the process that starts them."""
     return _PROCESS_BYTES * (processes + (processes > 1))
@@ -148,11 +153,12 @@ def _share_out(
 
 def _passes(table: OptimalTable, missing: Mapping[Job, Sequence[range]], workers: int, memory: int) -> Passes:
     for_games = int(memory * _GAMES_SHARE) + 1
+    jobs = [job for job in missing if table in job.cell.tables]
+    shares = 1 if len(jobs) > workers else workers  # the larger a world, the more of its states repeat
     work = [
         parcels
-        for job, stretches in missing.items()
-        if table in job.cell.tables
-        for parcels in divide(job, stretches, for_games, workers, workers, in_step=True)
+        for job in jobs
+        for parcels in divide(job, missing[job], for_games, workers, shares, in_step=True)
     ]
     return Passes(table, work, int(memory * _STREAM_SHARE), for_games)
 
@@ -172,6 +178,9 @@ def make_plan(
         _check_fits("Exact evaluation of", cell, exact.memory_needed, spare, _IN_MEMORY)
         needed += exact.tables_used(cell)
     stored, streamed = choose_tables(needed, resources.memory - held)
+    if streamed and not remote:  # other large tables take turns in that memory, sooner than fill the cache
+        streamed += [table for table in stored if _is_worth_streaming(table)]
+        stored = [table for table in stored if table not in streamed]
     passes = [_passes(table, missing, workers, spare) for table in streamed]
     pooled = {
         job: sum(map(len, missing[job])) for job in missing if set(streamed).isdisjoint(job.cell.tables)

@@ -118,7 +118,7 @@ class Pass:
         begun = [[_begin(parcel.job, numbers) for numbers in parcel.worlds] for parcel in self.parcels]
         plays = [
             functools.partial(play, world, policies[parcel.job], observer)
-            for parcel, worlds in zip(self.parcels, begun, strict=True)
+            for parcel, worlds in sorted(zip(self.parcels, begun, strict=True), key=lambda p: -p[0].seconds)
             for world, observer in worlds
         ]
         for t in range(1, horizon + 1):

@@ -1,17 +1,24 @@
 """Most games share their state with another game, so a costly score is computed once for each state."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from banditctl.compiler import memory
 from banditctl.compiler.jit import kernel
+from banditctl.compiler.simd import LANES, load, store, where
 from banditctl.model.choice import Scores
-from banditctl.model.state import FAILURES, PULLS, SUCCESSES, State
+from banditctl.model.problem import Prior
+from banditctl.model.state import FAILURES, LOST, PULLS, SUCCESSES, State
 from banditctl.model.streams import GOLDEN
 from banditctl.policies.policy import Scorer
 
 _U64 = np.uint64
 _TILE = 2048
+_READ = FAILURES, SUCCESSES, PULLS
+_ORIGIN = LOST  # in sorted counts, this unread plane has each arm's own number
 
 
 @kernel
@@ -65,6 +72,31 @@ def distinct_arms(state: State, places: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 @kernel
+def _put_in_order(counts: np.ndarray, is_like_next: np.ndarray, out: np.ndarray) -> None:
+    """Sort like arms by their pulls, most first, and note where each came from.
+
+    Those within one pull of each other keep their order, since it decides how a table's values are added up.
+    """
+    _, arms, games = counts.shape
+    for start in range(0, games, _TILE):
+        size = min(games - start, _TILE)
+        for plane in range(len(counts)):
+            for arm in range(arms):
+                given, row = counts[plane, arm, start:], out[plane, arm, start:]
+                for i in range(size):
+                    row[i] = arm if plane == _ORIGIN else given[i]
+        for unsorted in range(arms - 1, 0, -1):
+            for arm in range(unsorted):
+                for x in range(start, start + size * is_like_next[arm], LANES):
+                    count = games - x
+                    swaps = load(out[PULLS, arm], x, count) + 1 < load(out[PULLS, arm + 1], x, count)
+                    for plane in range(len(counts)):
+                        first, second = load(out[plane, arm], x, count), load(out[plane, arm + 1], x, count)
+                        store(out[plane, arm], x, count, where(swaps, second, first))
+                        store(out[plane, arm + 1], x, count, where(swaps, first, second))
+
+
+@kernel
 def _fill_ranks(counts: np.ndarray, base: int, firsts: np.ndarray, ranks: np.ndarray) -> None:
     """By pulls and then by known outcomes, with each state's number in the low half."""
     for i in range(firsts.size):
@@ -77,48 +109,56 @@ def _fill_ranks(counts: np.ndarray, base: int, firsts: np.ndarray, ranks: np.nda
 
 
 @kernel
-def _take(rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
-    for row in range(len(rows)):
-        for i in range(columns.size):
-            out[row, i] = rows[row, columns[i]]
+def _take(counts: np.ndarray, games: np.ndarray, out: np.ndarray) -> None:
+    for plane in _READ:
+        for arm in range(counts.shape[1]):
+            given, row = counts[plane, arm], out[plane, arm]
+            for i in range(games.size):
+                row[i] = given[games[i]]
 
 
 @kernel
-def _put(rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
-    for row in range(len(rows)):
-        for i in range(columns.size):
-            out[row, columns[i]] = rows[row, i]
-
-
-def _taken(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """As `rows.take(columns, axis=1)`, with no checks."""
-    out = np.empty((len(rows), columns.size), rows.dtype)
-    _take(rows, columns, out)
-    return out
+def _hand_out(
+    scores: np.ndarray,
+    order: np.ndarray,
+    numbers: np.ndarray,
+    origins: np.ndarray,
+    by_number: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """`scores` are of the states whose numbers are in `order`. Each game gets its own, in its own order."""
+    for i in range(order.size):
+        for arm in range(len(scores)):
+            by_number[order[i], arm] = scores[arm, i]
+    for game in range(numbers.size):
+        for arm in range(len(scores)):
+            out[np.uint16(origins[arm, game]), game] = by_number[numbers[game], arm]
 
 
 class Distinct(Scorer):
-    """For a policy whose scores depend on the successes, failures and pulls alone.
+    """For a policy that reads the successes, failures and pulls alone, and treats arms with one prior alike.
 
     It gets similar states side by side, so that its branches and its reads of memory are predictable.
     """
 
-    def __init__(self, inner: Scorer) -> None:
+    def __init__(self, inner: Scorer, priors: Sequence[Prior]) -> None:
         self.inner = inner
+        self.is_like_next = np.array([prior == other for prior, other in itertools.pairwise(priors)])
 
     def scores(self, state: State) -> Scores:
         arms, base = state.arms, state.t + 1
         if base ** (3 * arms - 1) > 1 << 64:
             return self.inner.scores(state)
-        digits, rows = state.counts.reshape(4 * arms, -1), np.arange(4 * arms).reshape(4, arms)
-        rows = rows[[FAILURES, SUCCESSES, PULLS]].ravel()[:-1]  # the last arm has the remaining pulls
-        numbers, firsts = _numbered(_codes(digits, rows, base))
-        ranks = np.empty(firsts.size, _U64)
-        _fill_ranks(state.counts, base, firsts, ranks)
+        counts = memory.empty(state.counts.shape, state.counts.dtype)
+        _put_in_order(state.counts, self.is_like_next, counts)
+        rows = np.arange(4 * arms).reshape(4, arms).take(_READ, axis=0).ravel()
+        numbers, firsts = _numbered(_codes(counts.reshape(4 * arms, -1), rows[:-1], base))  # t gives the last
+        ranks, distinct = np.empty(firsts.size, _U64), np.zeros((4, arms, firsts.size), counts.dtype)
+        _fill_ranks(counts, base, firsts, ranks)
         ranks.sort()
         order = ranks.astype(np.uint32)
-        counts = _taken(digits, firsts.take(order)).reshape(4, arms, -1)
-        scores = self.inner.scores(replace(state, counts=counts, keys=state.keys[: firsts.size]))
-        values = np.empty_like(scores.values)
-        _put(scores.values, order, values)
-        return Scores(_taken(values, numbers), scores.random_ties)
+        _take(counts, firsts.take(order), distinct)
+        scores, ties = self.inner.scores(replace(state, counts=distinct, keys=state.keys[: firsts.size]))
+        values = memory.empty((arms, state.games), scores.dtype)
+        _hand_out(scores, order, numbers, counts[_ORIGIN], np.empty(scores.T.shape, scores.dtype), values)
+        return Scores(values, ties)

@@ -26,7 +26,8 @@ from banditctl.policies.policy import Scorer
 from banditctl.tables.optimal import OptimalTable
 
 _U64 = np.uint64  # an unsigned index needs no check for negative values
-_TILE = 16  # games whose laws are written before any is read
+_TILE = 64  # games whose laws are written before any is read
+_AHEAD = 2  # games, by which a box is fetched before it is summed
 _HASH_BITS, _KEPT_LAWS, _KEPT_WEIGHTS = 14, 4096, 1 << 19  # the most that are kept for arms to share
 _CODE, _LEAST, _SIZE = range(3)  # for each law: its arm's state, its first δ, and how many follow
 _LAW, _SLAB, _CORNER = range(3)  # for each arm of a game: its law, and its box's slab and start
@@ -102,6 +103,30 @@ def _box_mean(
             return total(sums)
 
 
+@inline
+def _prefetch_box(
+    layer: np.ndarray,
+    corner: int,
+    pulled: int,
+    slab: np.ndarray,
+    numbers: np.ndarray,
+    spans: np.ndarray,
+    arms: int,
+) -> None:
+    """Most boxes are a few short rows, far apart in a large layer. A masked load waits for all its lanes."""
+
+    def along(axis: int) -> tuple[int, int]:
+        arm = _U64(slab[_AXES, axis])
+        return spans[_U64(numbers[arm]), _SIZE] + (arm == pulled), slab[_STRIDES, arm]
+
+    (length, _), (rows, stride), (planes, plane_stride) = along(0), along(1), along(arms - 1)
+    for plane in range(planes if arms > 2 else 1):
+        for row in range(rows):
+            start = corner + plane * plane_stride + row * stride
+            for x in (0, LANES, (length - 1) | (LANES - 1)):
+                prefetch(layer, start + x)
+
+
 @kernel
 def _fill_action_values(
     counts: np.ndarray,
@@ -175,14 +200,13 @@ def _fill_action_values(
                     least = counts[SUCCESSES, _U64(order[other]), game] + spans[_U64(numbers[other]), _LEAST]
                     corner += least * strides[other]
                 tiled[i, _SLAB, arm], tiled[i, _CORNER, arm] = located, corner
-                if is_new:  # most boxes are one or two rows, far apart in a large layer
-                    length = spans[_U64(numbers[_U64(axes[0])]), _SIZE]
-                    for axis in range(arms):
-                        row = corner + strides[_U64(axes[axis])] * (axis > 0) * (axes[axis] == arm)
-                        prefetch(layer, row)
-                        prefetch(layer, row + length // 2)
-                        prefetch(layer, row + length)
-        for i in tile:
+        for i in range(-_AHEAD, len(tile)):
+            for arm in range(arms if i + _AHEAD < len(tile) else 0):
+                coming = tiled[_U64(i + _AHEAD)]
+                slab = slabs[_U64(coming[_SLAB, arm]), arm]
+                _prefetch_box(layer, coming[_CORNER, arm], arm, slab, coming[_LAW], spans, arms)
+            if i < 0:
+                continue
             game, numbers = _U64(start + i), tiled[i, _LAW]
             for arm in range(arms):
                 number, twin = _U64(numbers[arm]), arm

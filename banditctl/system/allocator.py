@@ -4,7 +4,7 @@ import contextlib
 import ctypes
 import functools
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 @functools.cache
@@ -13,4 +13,5 @@ def reuse_freed_memory() -> None:
     with contextlib.suppress(AttributeError):  # another C library
         set_option = ctypes.CDLL(None).mallopt
         set_option(_M_MMAP_THRESHOLD, 30 << 20)
-        set_option(_M_TRIM_THRESHOLD, 60 << 20)
+        set_option(_M_TRIM_THRESHOLD, 250 << 20)
+        set_option(_M_ARENA_MAX, 1)  # a thread's own arena would ignore that threshold

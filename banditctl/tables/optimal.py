@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from banditctl.compiler.jit import inline, kernel
-from banditctl.compiler.simd import LANES, Vector, gather, load, maximum, ramp, store
+from banditctl.compiler.simd import LANES, Vector, gather, load, maximum, prefetch, ramp, store
 from banditctl.model.layout import Layout, layer_sizes, locate
 from banditctl.model.precision import precision_for
 from banditctl.model.problem import Prior
@@ -23,6 +23,7 @@ from banditctl.tables.table import Piece, Table, in_threads
 
 MAX_ARMS, MAX_HORIZON = 8, 5000
 _ENTRIES_PER_CALL = 1 << 22
+_AHEAD = 1024  # entries that are fetched early, as large layers lie in main memory
 
 
 @inline
@@ -32,6 +33,7 @@ def _action_value(
     """Pulling one arm, from a vector of states. `stride` leads along the row, and `step` to a success."""
     if stride == 1:
         lose, win = load(later, start, count), load(later, start + step, count)
+        prefetch(later, start + step + _AHEAD)
     else:  # the pull puts this arm ahead of the innermost one
         lose, win = gather(later, start, count, stride), gather(later, start + step, count, stride)
     return lose * gamma + mean * ((win - lose) * gamma + 1)
@@ -68,11 +70,12 @@ def _fill_plane(
         outer = _action_value(
             later, second + row * step + x * stride, count, stride, step, second_means[row], gamma
         )
+        prefetch(plane, row * length + x + _AHEAD)
         store(plane, row * length + x, count, _better(inner, outer, floor))
 
     last = (length - 1) // LANES * LANES
     for row in range(plane.size // length):
-        for x in range(0, last, LANES):  # unmasked, which lets the CPU prefetch
+        for x in range(0, last, LANES):  # unmasked, which is faster
             fill(row, x, LANES)
         fill(row, last, length - last)
 
@@ -192,8 +195,8 @@ class OptimalTable(Table):
     def layer(self, values: np.ndarray, t: int) -> np.ndarray:
         return values[self.starts[t] : self.starts[t + 1]]
 
-    def _fill_last(self, out: np.ndarray) -> None:
-        out[:] = 0
+    def _fill_last(self, out: np.ndarray, threads: int) -> None:
+        in_threads(lambda part: part.fill(0), np.array_split(out, threads), threads)
 
     def _floor(self) -> float:
         """The least chance of each of two arms."""
@@ -203,7 +206,7 @@ class OptimalTable(Table):
         """Compute layer t into the front of `out`, from layer t + 1."""
         out = out[: self.sizes[t]]
         if t == self.horizon:
-            self._fill_last(out)
+            self._fill_last(out, threads)
             return out
         layout, arms = self.layout, len(self.priors)
         slabs, starts, _, _ = layout.layer(t)

@@ -65,7 +65,7 @@ class PoweredTable(OptimalTable):
         terms = np.vstack([widths, widths, -self.evidence / 2 * odds * widths])
         return firsts.ravel(), seconds.ravel(), self.weight / 2 * terms.ravel()
 
-    def _fill_last(self, out: np.ndarray) -> None:
+    def _fill_last(self, out: np.ndarray, threads: int) -> None:
         inner_rates, outer_rates, terms = self._terms()
         slabs, starts, _, _ = self.layout.layer(self.horizon)
         inner_prior, outer_prior = sorted(self.priors)
