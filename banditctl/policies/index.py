@@ -81,7 +81,9 @@ class IndexPolicy(Scorer):
     ) -> ScoreTable | None:
         """If one pays. Of the tables that came before, only those `beside` it stay as they were."""
         if self.tables.pay(formula, state.t, state.games, 0, state.games * (arms.stop - arms.start)):
-            return ScoreTable(self.tables.base(formula, state.t))
+            values = self.tables.base(formula, state.t)
+            values.max()  # reading it in order fetches it from main memory far sooner than look-ups would
+            return ScoreTable(values)
         return None
 
     def _score_games(self, state: State, formula: Formula, arms: slice, values: np.ndarray) -> None:
