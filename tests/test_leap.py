@@ -8,7 +8,7 @@ from banditctl.policies.entry import Supplies
 from banditctl.policies.index import IndexPolicy
 from banditctl.policies.policy import Scorer
 from banditctl.policies.warm_start import WarmStart
-from banditctl.simulation import regrets
+from banditctl.simulation import choices_ahead, regrets
 from banditctl.simulation.leap import leap
 from banditctl.simulation.loop import play
 from tests.helpers import cell
@@ -21,6 +21,15 @@ def played(game, games, stops=()):
     for until in (*stops, None):
         play(world, policy, observer, until)
     return observer.tally(world), world.state.counts
+
+
+def assert_plain_turns_agree(game, tally, counts, monkeypatch):
+    monkeypatch.setattr(regrets, "leap", lambda *_: 0)
+    for policy in (IndexPolicy, WarmStart):
+        monkeypatch.setattr(policy, "choose", Scorer.choose)
+    plain_tally, plain_counts = played(game, tally.games)
+    assert tally == plain_tally
+    assert np.array_equal(counts, plain_counts)
 
 
 @pytest.mark.parametrize(
@@ -43,18 +52,35 @@ def test_leaps_play_the_same_games(algorithm, arms, delay, games, extra, monkeyp
     monkeypatch.setattr(regrets, "leap", lambda *given: turns.append(leap(*given)) or turns[-1])
     tally, counts = played(game, games, stops=(1, 20, 23))
     assert sum(turns) >= 10
-
-    monkeypatch.setattr(regrets, "leap", lambda *_: 0)
-    for policy in (IndexPolicy, WarmStart):
-        monkeypatch.setattr(policy, "choose", Scorer.choose)
-    plain_tally, plain_counts = played(game, games)
-    assert tally == plain_tally
-    assert np.array_equal(counts, plain_counts)
+    assert_plain_turns_agree(game, tally, counts, monkeypatch)
 
 
-def test_a_leap_names_the_state_whose_score_is_nan():
+@pytest.mark.parametrize(
+    ("algorithm", "arms", "delay", "horizon", "games", "extra"),
+    [
+        ("ucbt", 15, 24, 120, 4001, {}),
+        ("ucbt", 9, 15, 90, 9000, {"conventions": "paper"}),  # the shortest delay, and ties to the first arm
+        ("ucb1", 40, 17, 100, 1013, {}),
+        ("wi", 12, 50, 85, 3000, {}),  # most pulls are never settled
+        ("greedy", 300, 16, 70, 37, {}),  # nearly every choice is a tie
+        ({"plugin": lambda s, f, t: (s + 1) / (f + t + 1)}, 10, 20, 80, 5003, {}),  # in double precision
+    ],
+)
+def test_choices_made_ahead_are_the_same(algorithm, arms, delay, horizon, games, extra, monkeypatch):
+    game = cell(algorithms=algorithm, arms=arms, delays=delay, horizons=horizon, **extra)
+    prepare, prepared = choices_ahead.prepare, []
+    monkeypatch.setattr(
+        choices_ahead, "prepare", lambda *given: prepared.append(prepare(*given)) or prepared[-1]
+    )
+    tally, counts = played(game, games, stops=(delay + 1,))
+    assert sum(map(bool, prepared)) >= 2
+    assert_plain_turns_agree(game, tally, counts, monkeypatch)
+
+
+@pytest.mark.parametrize(("arms", "delay", "horizon"), [(4, 2, 45), (9, 15, 120)])
+def test_a_leap_names_the_state_whose_score_is_nan(arms, delay, horizon):
     def score(s, f):
         return np.where((s == 9) & (f == 9), np.nan, s - f)
 
     with pytest.raises(InputError, match="returned NaN at s=9, f=9"):
-        played(cell(algorithms={"plugin": score}, arms=4, delays=2, horizons=45), 9001)
+        played(cell(algorithms={"plugin": score}, arms=arms, delays=delay, horizons=horizon), 9001)

@@ -14,6 +14,7 @@ from banditctl.execution.jobs import Job
 from banditctl.execution.snapshots import Snapshot
 from banditctl.policies.entry import Supplies
 from banditctl.policies.policy import Policy
+from banditctl.policies.tabled_choice import MOST_AHEAD
 from banditctl.simulation import exact
 from banditctl.simulation.cell import Cell
 from banditctl.simulation.loop import Observer, play
@@ -67,6 +68,8 @@ class Parcel:
         job, worlds = self.job, self.worlds
         policy = _policy(job.cell.design, self.expected_games, threading.get_ident())
         stride = math.ceil(_STRIDE_SECONDS * job.cell.horizon * len(worlds) / self.seconds)
+        if 4 * stride >= MOST_AHEAD:  # so that leaps are whole
+            stride += -stride % MOST_AHEAD
         # A plug-in's games are resumed only after whole ones have been replayed.
         snapshot = None if job.reading else Snapshot(checkpoints.snapshot_path(job, self.games, self.at_once))
         fresh: tuple[list[Tally], tuple[World, Observer] | None] = [], None

@@ -29,10 +29,13 @@ def _tied_range(best: Any) -> tuple[Any, Any]:
 
 
 @inline
-def _choose_lanes(
-    values: np.ndarray, start: int, count: int, random: Any, keys: Any, t: int, ties: np.ndarray
+def choose_lanes(
+    values: np.ndarray, start: int, count: int, random: Any, keys: Any, t: Any, ties: np.ndarray
 ) -> tuple[Any, Any]:
-    """Each lane's arm, and whether it has a NaN. `ties` counts the best arms up to each one."""
+    """Each lane's arm, and whether it has a NaN. `ties` counts the best arms up to each one.
+
+    Lanes may be games at one time, or times in one game: either `keys` or `t` is a vector.
+    """
     best = load(values[0], start, count)
     invalid = best != best
     for arm in range(1, len(values)):
@@ -63,7 +66,7 @@ def choose_tile(
 
     def fill(x: int, count: int) -> Any:
         given = load(random, x, count), load(keys, x, count)
-        arms, invalid = _choose_lanes(values, x, count, *given, t, ties)
+        arms, invalid = choose_lanes(values, x, count, *given, t, ties)
         store(chosen, x, count, arms)
         return invalid
 

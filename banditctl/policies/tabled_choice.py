@@ -11,7 +11,7 @@ from banditctl.model.choice import choose_tile, tie_scratch
 from banditctl.model.state import State
 from banditctl.policies.lookup import ScoreTable, look_up_tile
 
-MOST_AHEAD = 16
+MOST_AHEAD = LANES
 LEAST_TILE = 128  # games
 _TILE_SCORES = 4096  # which stay in the first cache, beside the table's busiest part
 

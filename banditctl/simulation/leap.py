@@ -19,7 +19,9 @@ from banditctl.policies.tabled_choice import (
     steps_ahead,
     tile_scratch,
 )
+from banditctl.simulation import choices_ahead
 from banditctl.simulation.by_pull import ByPull, pull_tile
+from banditctl.simulation.choices_ahead import Ahead, deliver_and_choose
 from banditctl.simulation.events import add_tile
 from banditctl.simulation.ring import Ring
 from banditctl.simulation.tally import sum_pull
@@ -42,19 +44,24 @@ def _play(
     regrets: np.ndarray,
     steps: np.ndarray,
     scratch: Scratch,
+    ahead: Ahead | None,
     arms: np.ndarray,
     won: np.ndarray,
     words: np.ndarray,
 ) -> tuple[int, int]:
     """Returns the turns taken, and the first game of the tile that a score of NaN stopped, if any did."""
     pulls, chances, numbers = flat[PULLS * rates.size :], words[0], words[1]
-    for start in range(0, keys.size, arms.size):
-        chosen, stop = arms[: keys.size - start], start + arms.size
+    for start in range(0, keys.size, won.size):
+        stop = min(start + won.size, keys.size)
+        if ahead is not None:  # settled when compiling
+            deliver_and_choose(counts, ring, rows[:, _DUE], keys, t, start, ahead, arms)
         for turn in range(len(steps)):
-            if rows[turn, _DUE] >= 0:
-                add_tile(ring[rows[turn, _DUE], start:stop], start, counts, LOST, flat)
-            if not fill_best(counts, start, tables[turn], keys, t + turn, chosen, scratch):
-                return turn, start
+            chosen = arms[0 if ahead is None else turn, : stop - start]
+            if ahead is None:
+                if rows[turn, _DUE] >= 0:
+                    add_tile(ring[rows[turn, _DUE], start:stop], start, counts, LOST, flat)
+                if not fill_best(counts, start, tables[turn], keys, t + turn, chosen, scratch):
+                    return turn, start
             events = ring[rows[turn, _SENT], start:]
             pull_tile(chosen, start, keys, rates, pulls, chances, won, events, numbers)
             sum_pull(regrets[start:stop], chances, best_rates[start:], steps[turn])
@@ -70,6 +77,8 @@ def leap(world: ByPull, policy: Policy, regrets: np.ndarray, steps: np.ndarray) 
         return 0
     tables, times = lookups.tables, range(state.t, state.t + len(lookups.tables))
     tile = max(_TILE_ARMS // state.arms // LEAST_TILE, 1) * LEAST_TILE
+    if ahead := choices_ahead.prepare(state, ring.delay, lookups):
+        tile = choices_ahead.TILE
     turns, start = _play(
         state.t,
         tuple((tables * MOST_AHEAD)[:MOST_AHEAD]),  # of one length, so that it is compiled once
@@ -83,7 +92,8 @@ def leap(world: ByPull, policy: Policy, regrets: np.ndarray, steps: np.ndarray) 
         regrets,
         steps[: len(times)],
         tile_scratch(state.arms, tables[0], lookups.random_ties),
-        memory.scratch("chosen", (tile,), np.int32),
+        ahead,
+        memory.scratch("chosen", (len(tables) if ahead else 1, tile), np.int32),
         memory.scratch("won", (tile,), np.uint8),
         memory.scratch("pulled", (2, tile), np.uint32),
     )
