@@ -11,9 +11,9 @@ import numpy as np
 
 from banditctl.compiler import memory
 from banditctl.compiler.jit import inline, kernel
-from banditctl.compiler.simd import LANES, lanes_of, load, prefetch, ramp, store, where
+from banditctl.compiler.simd import LANES, as_word, lanes_of, load, prefetch, ramp, store, where
 from banditctl.model.state import PULLS
-from banditctl.model.streams import Purpose, counter, draw
+from banditctl.model.streams import Purpose, counter, mix, subkey
 from banditctl.policies.policy import Policy
 from banditctl.simulation.ages import Ages
 from banditctl.simulation.calendar import Calendar
@@ -37,7 +37,7 @@ def _select(arms: Any, start: int, count: int, games: int, rates: np.ndarray, pu
         chances = where(is_pulled, load(rates, arm * games + start, count), chances)
         numbers = where(is_pulled, so_far, numbers)
         store(pulls, arm * games + start, count, so_far + is_pulled)
-    return chances, numbers
+    return chances, as_word(numbers)
 
 
 @inline
@@ -50,7 +50,7 @@ def pull_tile(
     chances: np.ndarray,
     won: np.ndarray,
     events: np.ndarray,
-    numbers: np.ndarray,
+    words: np.ndarray,
 ) -> None:
     """Make the pulls of the games from `start` on, and fill the last four arrays from their beginnings.
 
@@ -64,25 +64,31 @@ def pull_tile(
         for game in range(chosen.size):
             place = events[game]
             rate, number = rates[place], pulls[place]
-            chances[game], numbers[game], pulls[place] = rate, number, number + 1
+            chances[game], words[game], pulls[place] = rate, number, number + 1
 
-    def fill(x: int, count: int) -> None:
+    def fill_keys(x: int, count: int) -> None:
         arms = load(chosen, x, count)
         if has_few:
             chance, number = _select(arms, start + x, count, games, rates, pulls)
             store(chances, x, count, chance)
         else:
-            chance, number = load(chances, x, count), load(numbers, x, count)
-        bits = draw(load(keys, start + x, count), counter(_OUTCOME, arms, number))
-        wins, failures = chance > bits >> 33, arms * games + ramp(chosen, start + x)
+            number = load(words, x, count)
+        store(words, x, count, subkey(load(keys, start + x, count), counter(_OUTCOME, arms, number)))
+
+    def fill_outcomes(x: int, count: int) -> None:
+        wins = load(chances, x, count) > mix(load(words, x, count)) >> 33
+        failures = load(chosen, x, count) * games + ramp(chosen, start + x)
         store(won, x, count, wins)
         store(events, x, count, where(wins, failures + rates.size, failures))
         prefetch(events, x + games)  # a ring's next row
 
+    for x in range(0, whole, LANES):  # two short loops keep the pipelines fuller than one long one
+        fill_keys(x, LANES)
     for x in range(0, whole, LANES):
-        fill(x, LANES)
+        fill_outcomes(x, LANES)
     if whole < chosen.size:
-        fill(whole, chosen.size - whole)
+        fill_keys(whole, chosen.size - whole)
+        fill_outcomes(whole, chosen.size - whole)
 
 
 @kernel
@@ -94,10 +100,10 @@ def _pull(
     chances: np.ndarray,
     won: np.ndarray,
     events: np.ndarray,
-    numbers: np.ndarray,
+    words: np.ndarray,
 ) -> None:
     for start in range(0, arms.size, _TILE):
-        outputs = chances[start:], won[start:], events[start:], numbers
+        outputs = chances[start:], won[start:], events[start:], words
         pull_tile(arms[start : start + _TILE], start, keys, rates, pulls, *outputs)
 
 
@@ -116,7 +122,7 @@ class ByPull(World):
         self.ages = Ages(cell, games) if cell.algorithm.entry.reads_ages(cell.setting) else None
         self.unreported = Unreported(cell, games) if cell.setting.lateness else None
         self.pulled_rates = memory.empty((games,), _U32)  # of the last pull
-        self._wins, self._numbers = memory.empty((games,), np.uint8), memory.empty((_TILE,), _U32)
+        self._wins, self._words = memory.empty((games,), np.uint8), memory.empty((_TILE,), np.uint64)
 
     def deliver(self) -> None:
         state, transit, t = self.state, self.transit, self.state.t
@@ -135,7 +141,7 @@ class ByPull(World):
         if t < self.last:
             arms, events = policy.choose(state), self.transit.outbox(t)
             rates, pulls = self.truth.rates_at(t).ravel(), state.counts[PULLS].ravel()
-            _pull(arms, state.keys, rates, pulls, self.pulled_rates, self._wins, events, self._numbers)
+            _pull(arms, state.keys, rates, pulls, self.pulled_rates, self._wins, events, self._words)
             lags = self.ages.lags_of(t, arms) if self.ages else None
             if self.unreported:
                 self.unreported.send(self.transit, t, arms, lags)

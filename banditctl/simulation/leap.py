@@ -46,11 +46,12 @@ def _play(
     scratch: Scratch,
     ahead: Ahead | None,
     arms: np.ndarray,
+    chances: np.ndarray,
     won: np.ndarray,
     words: np.ndarray,
 ) -> tuple[int, int]:
     """Returns the turns taken, and the first game of the tile that a score of NaN stopped, if any did."""
-    pulls, chances, numbers = flat[PULLS * rates.size :], words[0], words[1]
+    pulls = flat[PULLS * rates.size :]
     for start in range(0, keys.size, won.size):
         stop = min(start + won.size, keys.size)
         if ahead is not None:  # settled when compiling
@@ -63,7 +64,7 @@ def _play(
                 if not fill_best(counts, start, tables[turn], keys, t + turn, chosen, scratch):
                     return turn, start
             events = ring[rows[turn, _SENT], start:]
-            pull_tile(chosen, start, keys, rates, pulls, chances, won, events, numbers)
+            pull_tile(chosen, start, keys, rates, pulls, chances, won, events, words)
             sum_pull(regrets[start:stop], chances, best_rates[start:], steps[turn])
     return len(steps), 0
 
@@ -94,8 +95,9 @@ def leap(world: ByPull, policy: Policy, regrets: np.ndarray, steps: np.ndarray) 
         tile_scratch(state.arms, tables[0], lookups.random_ties),
         ahead,
         memory.scratch("chosen", (len(tables) if ahead else 1, tile), np.int32),
+        memory.scratch("chances", (tile,), np.uint32),
         memory.scratch("won", (tile,), np.uint8),
-        memory.scratch("pulled", (2, tile), np.uint32),
+        memory.scratch("words", (tile,), np.uint64),
     )
     state.t += turns
     if turns < len(times):  # the policy raises an error that names the state
