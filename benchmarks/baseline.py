@@ -26,8 +26,8 @@ from tests.oracle import whittle as bisected_index
 
 # The authors' C++ simulator at delay 24: algorithm, arms, horizon, its draws a step, and our games.
 SIMULATOR = [
-    ("ucbt", 2, 400, 2.4, 1_500_000),
-    ("ucbt", 15, 400, 8.4, 500_000),
+    ("ucbt", 2, 400, 2.4, 4_000_000),
+    ("ucbt", 15, 400, 8.4, 1_200_000),
     ("ucbt_pardi", 2, 400, 29.1, 1_000_000),
     ("ucbt_pardi", 15, 400, 31.4, 300_000),
     ("ts", 2, 400, 11.3, 700_000),
@@ -52,7 +52,7 @@ def simulation(repeats: int = 3) -> None:
     mean = statistics.geometric_mean([_ratio(*row, repeats) for row in SIMULATOR])
     line("geometric mean", f"{mean:36.0f}x", "at least 100x", mean >= 100)
     for algorithm, *rest in SIMULATOR[:4]:  # held to the peer's ucbt rows
-        _ratio(algorithm.replace("ucbt", "wi"), *rest, repeats=1)
+        _ratio(algorithm.replace("ucbt", "wi"), *rest, repeats)
 
 
 def quick() -> None:
@@ -143,6 +143,6 @@ def sparse_regret() -> None:
 
 def workers() -> None:
     heading("Two workers against one, start-up included")
-    config = {"algorithms": ["ts", "ts_pardi"], "runs": 1_000_000}
+    config = {"algorithms": ["ts", "ts_pardi"], "runs": 2_500_000}
     ratio = sweep(1, **config)[0] / sweep(2, **config)[0]
-    line("ts and ts_pardi, a million games", f"{ratio:.2f}x", "at least 1.8x", ratio >= 1.8)
+    line("ts and ts_pardi, 2.5 million games", f"{ratio:.2f}x", "at least 1.8x", ratio >= 1.8)

@@ -1,5 +1,6 @@
 """Kernels under numba's switches, their cache, and the little that we use of numba's private API."""
 
+import contextlib
 import json
 import os
 import resource
@@ -14,11 +15,13 @@ import pytest
 from helpers import ROOT, write
 
 from banditctl.compiler import private
-from banditctl.compiler.jit import kernel
+from banditctl.compiler.jit import announce_compiling, kernel
 from banditctl.compiler.sources import file_digest
+from banditctl.execution.pool import Pool
 
 MODULE = """\
-from banditctl.compiler.jit import kernel
+from banditctl.compiler.jit import announce_compiling, kernel
+from banditctl.execution.pool import Pool
 from banditctl.compiler.simd import load, total
 from banditctl.helper import answer
 @kernel
@@ -67,6 +70,21 @@ def test_a_kernels_name_follows_helpers_in_other_packages():
     from banditctl.simulation.tally import add_pull
 
     assert file_digest(str(ROOT / "banditctl/simulation/tally.py")) in add_pull.py_func.__qualname__
+
+
+def test_compiling_in_workers_is_announced_once(caplog):
+    class Task:
+        seconds = 0
+
+        def __call__(self):
+            announce_compiling()
+            return 7
+
+    announce_compiling.cache_clear()
+    pool = Pool(lambda seconds: None)
+    with caplog.at_level("INFO", "banditctl"), contextlib.closing(pool):
+        assert [result for _, result in pool.run([Task()] * 4, workers=2)] == [7] * 4
+    assert caplog.messages == ["Compiling for this machine, once for each kind of work."]
 
 
 def test_numba_still_has_the_private_parts_that_we_use():

@@ -25,8 +25,10 @@ from banditctl.system.locks import held
 
 Function = Callable[..., Any]
 
+LOG = logging.getLogger(__name__)
 UNCOMPILED = bool(numba.config.DISABLE_JIT)
 BOUNDS_CHECKED = bool(numba.config.BOUNDSCHECK)
+_COMPILE_SECONDS = 30  # workers wait for each other this long as a matter of course
 _OPTIONS = {"nogil": True, "error_model": "numpy", **private.UNCOUNTED}
 
 
@@ -70,7 +72,10 @@ def _enable_caching(dispatcher: Any) -> None:
 
 def _safely(folder: Path, name: str, load_or_compile: Callable[[], Any]) -> Any:
     """Two writers at once, or a write that half fails, can leave an index that leads to the wrong code."""
-    with held(folder / "compile.lock"), event.install_listener("numba:compile", _Announcer()):
+    with (
+        held(folder / "compile.lock", _COMPILE_SECONDS),
+        event.install_listener("numba:compile", _Announcer()),
+    ):
         for _ in range(2):  # the files can be unreadable, and then the disk full
             try:
                 return load_or_compile()
@@ -82,13 +87,15 @@ def _safely(folder: Path, name: str, load_or_compile: Callable[[], Any]) -> Any:
         return load_or_compile()
 
 
-class _Announcer(event.Listener):
-    announced = False
+@functools.cache
+def announce_compiling() -> None:
+    """Only the first call speaks."""
+    LOG.info("Compiling for this machine, once for each kind of work.")
 
+
+class _Announcer(event.Listener):
     def on_start(self, event: event.Event) -> None:
-        if not _Announcer.announced:
-            _Announcer.announced = True
-            logging.getLogger(__name__).info("Compiling for this machine, once for each kind of work.")
+        announce_compiling()
 
     def on_end(self, event: event.Event) -> None:
         pass

@@ -13,7 +13,12 @@ NO_ENTRY = PYTHON_ENTRY_ONLY | {"no_cpython_wrapper": True}
 def around_compiling(dispatcher: Any, wrapper: Callable[[Callable[[], Any]], Any]) -> None:
     """Run `wrapper(load_or_compile)` whenever the kernel meets new types. Later calls cost nothing more."""
     load_or_compile = dispatcher.compile
-    dispatcher.compile = lambda signature: wrapper(lambda: load_or_compile(signature))
+
+    def wrapped(signature: Any) -> Any:
+        dispatcher.targetctx.refresh()  # numba's own start-up is slow, and need not wait for a lock
+        return wrapper(lambda: load_or_compile(signature))
+
+    dispatcher.compile = wrapped
 
 
 def cache_folder(dispatcher: Any) -> str | None:

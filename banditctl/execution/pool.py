@@ -12,12 +12,14 @@ from contextlib import contextmanager
 from multiprocessing import Pipe
 from typing import Any
 
+from banditctl.compiler import jit
 from banditctl.errors import BanditctlError
 from banditctl.execution.tasks import Task
 from banditctl.system.progress import run_reporting
 
 _RESTARTS = 3
 _POLL_SECONDS = 0.25
+_COMPILING = None  # in place of progress
 _worker: dict[str, Any] = {}  # in a worker, its end of the pipe for progress
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
@@ -40,6 +42,8 @@ def _start_worker(parent: int, pipe: Any) -> None:
         os._exit(1)
 
     _worker["pipe"] = pipe
+    jit.LOG.setLevel(logging.INFO)
+    jit.LOG.addFilter(lambda record: pipe.send(_COMPILING))  # the parent says it, once for all
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     threading.Thread(target=watch, daemon=True).start()
 
@@ -91,7 +95,10 @@ class Pool:
                         return
                     done = wait(running, _POLL_SECONDS, FIRST_COMPLETED).done
                     while self._progress.poll():
-                        self._advance(self._progress.recv())
+                        if (seconds := self._progress.recv()) is _COMPILING:
+                            jit.announce_compiling()
+                        else:
+                            self._advance(seconds)
                     for future in done:
                         result = future.result()
                         yield begun.pop(running.pop(future)), result

@@ -9,8 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from banditctl.algorithms.algorithm import Algorithm
-from banditctl.algorithms.catalogue import EQUAL_RANDOMISATION
 from banditctl.errors import InputError
 from banditctl.execution import checkpoints
 from banditctl.execution.cluster import Cluster
@@ -19,9 +17,7 @@ from banditctl.execution.jobs import Job
 from banditctl.execution.parcels import POOL_SECONDS
 from banditctl.execution.plan import Plan, Resources, make_plan
 from banditctl.execution.pool import Pool
-from banditctl.execution.tasks import Evaluation, Parcel, Pass, Task, release_policy
-from banditctl.model.delays import Delay
-from banditctl.model.problem import UNIFORM, Problem
+from banditctl.execution.tasks import Evaluation, Pass, Task, release_policy
 from banditctl.simulation.cell import Cell
 from banditctl.simulation.tally import Curves, Tally
 from banditctl.system import cache, limits
@@ -182,7 +178,6 @@ class Runner:
         store.forget_open_tables()
         self._advance(0)
         if plan.workers > 1:
-            _compile_engine()
             yield from self._pool.run(plan.shared, plan.workers)
         else:
             yield from ((task, run_reporting(task, task.seconds, self._advance)) for task in plan.shared)
@@ -199,9 +194,3 @@ class Runner:
                 buffer = buffer if buffer.size else np.empty(task.memory, np.uint8)
                 work = functools.partial(work, buffer)
             yield task, run_reporting(work, task.seconds, self._advance)
-
-
-def _compile_engine() -> None:
-    """Play one tiny game, so that a first run's compiling starts, and is announced, in this process."""
-    cell = Cell(Algorithm.named(EQUAL_RANDOMISATION), Problem((UNIFORM, UNIFORM)), Delay.fixed(0), horizon=2)
-    Parcel(Job(cell, seed=0), range(1), at_once=1)()

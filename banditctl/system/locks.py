@@ -7,18 +7,16 @@ from pathlib import Path
 
 from banditctl.errors import BanditctlError
 
-_QUIET_SECONDS = 3.0
-
 
 @contextmanager
-def held(path: Path) -> Iterator[None]:
+def held(path: Path, quiet_seconds: float = 3) -> Iterator[None]:
     """Hold the lock file `path`, in a folder that exists. A thread may take it again while it holds it."""
     from filelock import FileLock, Timeout  # slow to import
 
     lock = FileLock(path, is_singleton=True)
     try:
         try:
-            lock.acquire(timeout=_QUIET_SECONDS)
+            lock.acquire(timeout=quiet_seconds)
         except Timeout:
             logging.getLogger(__name__).warning("Waiting for another process, which holds the lock %s.", path)
             lock.acquire()
