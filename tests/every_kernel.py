@@ -51,7 +51,7 @@ WHOLE = [
     },
     {"algorithms": ["greedy_pardi", "ts_pardi"], "arms": 2, "delays": LONG_DELAYS, "horizons": 700},
     {"algorithms": ["ucbt", "ucbt_pardi"], "arms": [3, 9], "delays": [0, 5, 30], "runs": 6001},
-    {"algorithms": "ucbt", "arms": 12, "delays": 15, "horizons": 48, "runs": 6001},
+    {"algorithms": "ucbt", "arms": [2, 12], "delays": 15, "horizons": 48, "runs": 6001},
     SMALL[-1],
 ]
 TRIAL = {  # cohorts, random accrual, and every rule

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from banditctl.errors import InputError
+from banditctl.model.layout import triangle
 from banditctl.policies.entry import Supplies
 from banditctl.policies.index import IndexPolicy
+from banditctl.policies.lookup import fill_relative
 from banditctl.policies.policy import Scorer
 from banditctl.policies.warm_start import WarmStart
 from banditctl.simulation import choices_ahead, regrets
@@ -36,6 +38,10 @@ def assert_plain_turns_agree(game, tally, counts, monkeypatch):
     ("algorithm", "arms", "delay", "games", "extra"),
     [
         ("ucbt", 2, 5, 9001, {}),
+        ("ucb1", 2, 0, 9001, {"conventions": "paper"}),
+        ("wi", 2, 17, 9001, {}),
+        ("greedy", 2, 3, 9001, {}),  # arms in different states often tie
+        ("kl_ucb", 2, 2, 9001, {}),
         ("ucbt", 3, 0, 6007, {}),
         ("ucb1", 12, 3, 3001, {}),  # the first rule of the warm start outlasts the delay
         ("ucbt_pardi", 5, 9, 7013, {}),
@@ -75,6 +81,20 @@ def test_choices_made_ahead_are_the_same(algorithm, arms, delay, horizon, games,
     tally, counts = played(game, games, stops=(delay + 1,))
     assert sum(map(bool, prepared)) >= 2
     assert_plain_turns_agree(game, tally, counts, monkeypatch)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_relative_table_orders_two_arms_as_their_scores_do(seed):
+    rng, known = np.random.default_rng(seed), 4 * seed + 1
+    rows = [np.sort(rng.choice(known + 3, n + 1, replace=False)) for n in range(known + 1)]
+    values = np.concatenate(rows, dtype=np.float32)
+    assert fill_relative(values, known, relative := np.empty_like(values))
+    for n, (row, rival) in enumerate(zip(rows, reversed(rows), strict=True)):
+        levels = relative[triangle(n) : triangle(n + 1), None]
+        assert np.array_equal(np.sign(levels - np.arange(rival.size)), np.sign(row[:, None] - rival))
+    for fault in (values[-2], np.nan):
+        values[-1] = fault
+        assert not fill_relative(values, known, relative)
 
 
 @pytest.mark.parametrize(("arms", "delay", "horizon"), [(4, 2, 45), (9, 15, 120)])

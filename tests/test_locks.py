@@ -9,12 +9,11 @@ from banditctl.errors import BanditctlError
 from banditctl.system import locks
 
 
-def test_a_held_lock_is_announced_and_then_taken(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(locks, "_QUIET_SECONDS", 0.05)
+def test_a_held_lock_is_announced_and_then_taken(tmp_path, caplog):
     path, taken = tmp_path / "a.lock", threading.Event()
 
     def take():
-        with locks.held(path), locks.held(path):
+        with locks.held(path, quiet_seconds=0.05), locks.held(path):
             taken.set()
 
     with path.open("w") as other:

@@ -58,10 +58,16 @@ class IndexPolicy(Scorer):
         tables: list[ScoreTable] = []
         for t in range(state.t, state.t + steps):
             later = replace(state, t=t, most_pending=min(t, delay))
-            if not (table := self._table(later, *self.groups[0], beside=tables)):
+            if not (table := self._relative(later, delay) or self._table(later, *self.groups[0], tables)):
                 break
             tables.append(table)
         return Lookups(tables, self.random_ties) if tables else None
+
+    def _relative(self, state: State, delay: int) -> ScoreTable | None:
+        """From the second outcome on, when a warm start is over. Ties in double precision are not exact."""
+        if state.arms > 2 or state.t < delay + 2 or self.precision != np.float32:
+            return None
+        return _fetched(self.tables.relative(self.groups[0][0], state.t, state.t - delay))
 
     def _choose_untabled(self, state: State) -> np.ndarray | None:
         """None leaves the choice to the scores."""
@@ -81,9 +87,7 @@ class IndexPolicy(Scorer):
     ) -> ScoreTable | None:
         """If one pays. Of the tables that came before, only those `beside` it stay as they were."""
         if self.tables.pay(formula, state.t, state.games, 0, state.games * (arms.stop - arms.start)):
-            values = self.tables.base(formula, state.t)
-            values.max()  # reading it in order fetches it from main memory far sooner than look-ups would
-            return ScoreTable(values)
+            return _fetched(ScoreTable(self.tables.base(formula, state.t)))
         return None
 
     def _score_games(self, state: State, formula: Formula, arms: slice, values: np.ndarray) -> None:
@@ -93,6 +97,13 @@ class IndexPolicy(Scorer):
         if "pending" in formula.declared:
             arrays["pending"] = state.pending[arms]
         fill_scores(at_state(formula, state), arrays, values[arms])
+
+
+def _fetched(table: ScoreTable | None) -> ScoreTable | None:
+    """Reading a table in order brings it from main memory far sooner than look-ups would."""
+    if table:
+        table.values.max()
+    return table
 
 
 def at_state(formula: Formula, state: State) -> Callable[..., np.ndarray]:

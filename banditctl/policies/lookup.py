@@ -20,6 +20,7 @@ class ScoreTable(NamedTuple):
 
     values: np.ndarray
     stride: int = 0  # from each level of pending pulls to the next. A policy that ignores them has one level
+    is_relative: bool = False  # it scores the first of two arms, and the second's score is its successes
 
 
 @inline
@@ -37,6 +38,11 @@ def _places(counts: np.ndarray, arm: int, start: int, count: int, stride: int) -
 def look_up_tile(
     counts: np.ndarray, arm: int, start: int, table: ScoreTable, scores: np.ndarray, places: np.ndarray
 ) -> None:
+    if arm and table.is_relative:
+        successes = counts[SUCCESSES, arm, start:]
+        for game in range(scores.size):
+            scores[game] = successes[game]
+        return
     whole, left = scores.size // LANES * LANES, scores.size % LANES
     for x in range(0, whole, LANES):
         store(places, x, LANES, _places(counts, arm, start + x, LANES, table.stride))
@@ -96,6 +102,25 @@ def rises(values: np.ndarray, t: int) -> bool:
         row = values[triangle(n) :]
         for s in range(n):
             holds &= row[s + 1] >= row[s]
+    return holds
+
+
+@kernel
+def fill_relative(values: np.ndarray, known: int, out: np.ndarray) -> bool:
+    """Rescore the first of two arms as the successes with which the second would draw level.
+
+    They have so many known outcomes between them. False unless every success raises a score.
+    """
+    holds = values[0] == values[0]
+    for n in range(known + 1):
+        row, rival, relative = values[triangle(n) :], values[triangle(known - n) :], out[triangle(n) :]
+        level = np.uint64(0)
+        for s in range(n + 1):
+            while level <= known - n and rival[level] < row[s]:
+                level += np.uint64(1)
+            relative[s] = level if level <= known - n and rival[level] == row[s] else level - 0.5
+        for s in range(n):
+            holds &= row[s + 1] > row[s]
     return holds
 
 

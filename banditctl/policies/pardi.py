@@ -205,4 +205,4 @@ def _fill_levels(
 
 def tabulate(base: np.ndarray, t: int, belief: Prior, table: ScoreTable) -> None:
     """Fill the table for s + f + u ≤ t, from X with nothing pending. A level needs LANES entries to spare."""
-    _fill_levels(base, t, *belief, *table, memory.zeros((t + 2 * LANES,), np.float64))
+    _fill_levels(base, t, *belief, table.values, table.stride, memory.zeros((t + 2 * LANES,), np.float64))

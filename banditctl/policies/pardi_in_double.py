@@ -44,7 +44,7 @@ def _fill_levels(base: np.ndarray, t: int, alpha: float, beta: float, table: np.
 
 
 def tabulate(base: np.ndarray, t: int, belief: Prior, table: ScoreTable) -> None:
-    _fill_levels(base, t, *belief, *table)
+    _fill_levels(base, t, *belief, table.values, table.stride)
 
 
 @kernel

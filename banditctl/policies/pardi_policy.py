@@ -92,6 +92,9 @@ class PardiPolicy(IndexPolicy):
             return None
         return self.tables.averaged(formula, state.t, pending, self.beliefs[arms.start], beside)
 
+    def _relative(self, state: State, delay: int) -> None:
+        """A rival's pending pulls count too."""
+
     def _base(self, state: State, formula: Formula, arms: slice) -> np.ndarray | None:
         """Where there is no table of sums, their terms may still come from one."""
         return self.tables.base(formula, state.t) if self._pays(state, formula, arms, 0) else None

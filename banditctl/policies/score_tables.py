@@ -10,12 +10,13 @@ from banditctl.compiler.simd import LANES
 from banditctl.model.problem import Prior
 from banditctl.policies import pardi, pardi_in_double
 from banditctl.policies.formula import Formula
-from banditctl.policies.lookup import ScoreTable
+from banditctl.policies.lookup import ScoreTable, fill_relative
 
 _KEPT_ENTRIES = 1 << 24  # scores that a policy keeps for later batches of games
 _TABLE_ENTRIES = 1 << 25
 _ENTRIES_AHEAD = 1 << 23  # in PARDI's tables for several steps
 _FORMULA_BYTES = 64  # of temporaries, for each state that it scores
+_RELATIVE_COST = 10  # of one entry of a relative table, in look-ups
 _LEVEL_COST = 0.1  # of one entry of PARDI's table, against one call of a formula
 
 
@@ -47,6 +48,7 @@ class ScoreTables:
     def __init__(self, base_type: np.dtype, precision: np.dtype, expected_games: int) -> None:
         self.base_type, self.expected_games = base_type, expected_games
         self._kept: dict[tuple[Formula, int], np.ndarray] = {}
+        self._relative: dict[tuple[Formula, int, int], ScoreTable | None] = {}
         self._kept_entries = 0
         self._buffer = np.empty(0, precision)
 
@@ -61,11 +63,26 @@ class ScoreTables:
             calls /= max(1, self.expected_games / games)
         return calls + _LEVEL_COST * states * pending < calls_saved
 
+    def _scored(self, formula: Formula, t: int, states: int) -> np.ndarray:
+        s, f = _triangle_states(1 << t.bit_length())
+        return np.array(formula(s=s[:states], f=f[:states], t=t), self.base_type)
+
+    def relative(self, formula: Formula, t: int, known: int) -> ScoreTable | None:
+        """For two arms with so many known outcomes in all, if it pays. A choice is then one look-up."""
+        key, states = (formula, t, known), math.comb(known + 2, 2)
+        if key not in self._relative:
+            if self._kept_entries + states > _KEPT_ENTRIES or _RELATIVE_COST * states > self.expected_games:
+                return None
+            table = ScoreTable(np.empty(states, self.base_type), is_relative=True)
+            is_valid = fill_relative(self._scored(formula, t, states), known, table.values)
+            self._relative[key] = table if is_valid else None
+            self._kept_entries += states * is_valid
+        return self._relative[key]
+
     def base(self, formula: Formula, t: int) -> np.ndarray:
         base, states = self._kept.get((formula, t)), math.comb(t + 2, 2)
         if base is None:
-            s, f = _triangle_states(1 << t.bit_length())
-            base = np.array(formula(s=s[:states], f=f[:states], t=t), self.base_type)
+            base = self._scored(formula, t, states)
             if self._kept_entries + states <= _KEPT_ENTRIES:
                 self._kept[formula, t] = base
                 self._kept_entries += states

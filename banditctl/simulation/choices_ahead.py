@@ -50,7 +50,7 @@ def _interleave(tables: tuple[ScoreTable, ...], out: np.ndarray) -> None:
 
 def prepare(state: State, delay: int, lookups: Lookups) -> Ahead | None:
     """If it is possible, and pays."""
-    (values, stride), arms = lookups.tables[0], state.arms
+    (values, stride, _), arms = lookups.tables[0], state.arms
     if stride or len(lookups.tables) < LANES or not LANES - 1 <= delay < state.t:
         return None
     states = triangle(state.t + LANES - delay)
