@@ -88,7 +88,8 @@ def test_a_relative_table_orders_two_arms_as_their_scores_do(seed):
     rng, known = np.random.default_rng(seed), 4 * seed + 1
     rows = [np.sort(rng.choice(known + 3, n + 1, replace=False)) for n in range(known + 1)]
     values = np.concatenate(rows, dtype=np.float32)
-    assert fill_relative(values, known, relative := np.empty_like(values))
+    relative = np.empty_like(values)
+    assert fill_relative(values, known, relative)
     for n, (row, rival) in enumerate(zip(rows, reversed(rows), strict=True)):
         levels = relative[triangle(n) : triangle(n + 1), None]
         assert np.array_equal(np.sign(levels - np.arange(rival.size)), np.sign(row[:, None] - rival))
