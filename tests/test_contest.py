@@ -41,6 +41,7 @@ def test_ucbt_with_a_large_constant_is_not_said_to_rise():
     [
         ("wi_pardi", 9, 50),
         ("ucbt_pardi", 230, 300),
+        ("ucbt_pardi(c=0.3)", 24, 600),
         ("greedy_pardi", 230, 300),
         ("kl_ucb_pardi", {"geometric": 6, "lost": 0.2}, 50),
         ("wi_pardi", {"success": {"geometric": 3}, "failure": 15}, 50),
@@ -94,6 +95,30 @@ def test_narrowed_bounds_hold_the_sum_closely(algorithm):
     assert (bounds[0] <= sums + 1e-7).all()
     assert (sums <= bounds[1] + 1e-7).all()
     assert np.median(bounds[1] - bounds[0]) < 0.1
+
+
+@pytest.mark.parametrize("most", [4, 300, 15_000])
+@pytest.mark.parametrize(
+    ("algorithm", "extra"),
+    [
+        ("ucbt_pardi", {"priors": [0.3, 2]}),
+        ("ucbt_pardi(c=5.6)", {}),
+        ("ucbt_pardi(c=0.01)", {"conventions": "paper"}),
+    ],
+)
+def test_a_concave_score_has_its_sum_between_chord_and_curve(algorithm, extra, most):
+    arms = np.random.default_rng(most).integers([1, 1, 0], [most, most, 40], (900, 2, 3))
+    arms[:100, :, 0] = arms[100:200, :, 1] = 0
+    game, state = cell(algorithms=algorithm, arms=2, horizons=70_000, **extra), state_of(arms, t=61_000)
+    policy = game.policy().inner
+    score, roughness = pardi_policy._for_bounds(policy.groups[0][0], state)
+    ends = [score(s=s.ravel(), f=f.ravel()) for s, f in contest.ends(state, slice(0, 2))]
+    bounds, sums = contest.widened(np.array(ends), roughness), policy.scores(state).values.ravel()
+    widths = bounds[1] - bounds[0]
+    contest.narrow_concave(score, state, np.arange(1800, dtype=np.int32), policy.beliefs[0], bounds)
+    assert (bounds[0] <= sums).all()
+    assert (sums <= bounds[1]).all()
+    assert np.median((bounds[1] - bounds[0]) / widths) < 0.25
 
 
 @pytest.mark.parametrize("prior", [[1, 1], [0.2, 0.05], [30, 2]])

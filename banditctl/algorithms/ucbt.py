@@ -32,6 +32,7 @@ class _Tuned(IndexEntry):
     def formula(self, setting: Setting, prior: Prior, stored: bool) -> Formula:
         formula = super().formula(setting, prior, stored)
         formula.rises = setting.parameters["c"] ** 2 < 32  # the bonus has a slope in m of at most c / √32
+        formula.is_concave = setting.parameters["c"] > 0
         return formula
 
 

@@ -14,6 +14,7 @@ from banditctl.compiler.jit import inline, kernel
 from banditctl.compiler.simd import LANES, any_lane, lanes_of, load, maximum, pack, ramp, where
 from banditctl.model.problem import Prior
 from banditctl.model.state import FAILURES, LOST, PULLS, SUCCESSES, State
+from banditctl.policies.formula import ROUGHNESS
 
 _MARGIN = 2.0**-19  # of a score: well above any rounding, so that no tie is missed
 _BELOW, _ABOVE = np.float32(1 - _MARGIN), np.float32(1 + _MARGIN)
@@ -147,3 +148,34 @@ def narrow(
         means = s + u * ((belief.alpha + s) / (belief.alpha + s + belief.beta + f))
         _fill_narrowed(grid[0], scores, means, np.empty(part.size), narrowed)
         worst[part], best[part] = widened(narrowed, roughness)
+
+
+@kernel
+def _list_means(counts: np.ndarray, places: np.ndarray, alpha: float, beta: float, rows: np.ndarray) -> None:
+    wins, losses, rates = rows[0], rows[1], rows[2]
+    for i in range(places.size):  # at first the rates are the pending pulls
+        place = np.uint64(places[i])
+        s, f = counts[SUCCESSES, place], counts[FAILURES, place]
+        wins[i], losses[i], rates[i] = s, f, counts[PULLS, place] - counts[LOST, place] - s - f
+    for i in range(places.size):
+        u, rate = rates[i], (alpha + wins[i]) / (alpha + wins[i] + beta + losses[i])
+        wins[i], losses[i], rates[i] = wins[i] + u * rate, losses[i] + u * (1 - rate), rate
+
+
+@kernel
+def _fill_bent(
+    places: np.ndarray, rates: np.ndarray, scores: np.ndarray, worst: np.ndarray, best: np.ndarray
+) -> None:
+    for i in range(places.size):
+        place = np.uint64(places[i])
+        worst[place] = (worst[place] + rates[i] * (best[place] - worst[place])) * (1 - 3 * ROUGHNESS)
+        best[place] = scores[i] * (1 + 2 * ROUGHNESS)
+
+
+def narrow_concave(
+    score: Callable[..., np.ndarray], state: State, places: np.ndarray, belief: Prior, bounds: np.ndarray
+) -> None:
+    """Tighten bounds that are the two ends. At the mean of δ, the average lies between chord and score."""
+    wins, losses, rates = rows = np.empty((3, places.size), np.float32)
+    _list_means(state.counts.reshape(4, -1), places, *belief, rows)
+    _fill_bent(places, rates, score(s=wins, f=losses), *bounds.reshape(2, -1))

@@ -25,6 +25,7 @@ class Formula:
 
     precision: np.dtype = np.dtype(np.float32)  # in which scores are compared
     rises = False  # it is known never to fall when a failure is swapped for a success
+    is_concave = False  # it is positive, concave in such swaps, and takes counts that are not whole
     draws_posterior = False  # it is `beta_draws` at the prior that PARDI predicts with
     log_odds_from = math.inf  # the time from which it is asked for the log-odds of its scores
 

@@ -129,6 +129,11 @@ class PardiPolicy(IndexPolicy):
             places = contest.contenders(worst, best)
             for arms, table in rounded:
                 rough_sums.narrow(table, state, _of(arms, state, places), self.beliefs[arms.start], bounds)
+        for formula, arms, base in groups:
+            score, roughness = _for_bounds(formula, state)
+            if formula.is_concave and roughness and base is None and not state.lateness:
+                places = _of(arms, state, contest.contenders(worst, best))
+                contest.narrow_concave(score, state, places, self.beliefs[arms.start], bounds)
         for steps in _GRIDS:
             if pending < 8 * steps or state.lateness:
                 break
