@@ -120,7 +120,7 @@ class _Optimal(Entry):
                 locating + summing / arms + 100,
                 bytes_per_game=ring_bytes(setting.delay, setting.block, setting.horizon),
             )
-        distinct_share = 0.3 + setting.horizon / 200  # longer games share fewer states, and miss the cache
+        distinct_share = 0.15 + setting.horizon / 600  # longer games share fewer states, and miss the cache
         return Cost((locating + summing) * distinct_share, games_at_once=1_000_000)
 
 

@@ -13,6 +13,7 @@ from banditctl.policies.formula import Formula
 from banditctl.policies.index import IndexPolicy
 from banditctl.policies.index_entry import IndexEntry
 from banditctl.policies.policy import Policy
+from banditctl.policies.race import MOST_PENDING
 
 _LEAST_SHAPE = 0.5  # below this, too many draws round to 0 or 1
 _TILED_ARMS = 300_000  # in a world, over all its games. They draw a tile at a time, so it can be large
@@ -67,6 +68,8 @@ class _Thompson(IndexEntry):
         cost = super().cost(setting)
         if setting.form == "qpmd" or setting.lateness:
             return cost
+        if setting.form == "pardi" and setting.typical_pending <= MOST_PENDING:  # most terms are never drawn
+            cost = cost._replace(nanoseconds=2 * setting.arms * self.nanoseconds + setting.typical_pending)
         return cost._replace(games_at_once=min(60_000, _TILED_ARMS // setting.arms))
 
     def build_live(self, setting: Setting, state: State, pulls: int) -> Policy:

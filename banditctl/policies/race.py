@@ -35,7 +35,7 @@ TOO_CLOSE = -1  # in place of an arm
 
 _F32, _U32, _U64 = np.float32, np.uint32, np.uint64
 _SCORE = int(Purpose.SCORE)
-_MOST_PENDING = 100  # with more, a weight could overflow on its way
+MOST_PENDING = 100  # with more, a weight could overflow on its way
 _TILE_PLACES = 2048
 _ROUNDING = 2.0**-19  # more than each pending pull can add to the error of a bound
 # The rows of `runners`, the arms that are still drawing. Of a runner's _U pending pulls, its next term up has
@@ -252,7 +252,7 @@ def _fill_winners(
 def suits(formula: Formula, state: State) -> bool:
     if not formula.draws_posterior or state.t >= formula.log_odds_from:
         return False
-    return not state.lateness and state.in_play is None and 0 < (state.most_pending or 0) <= _MOST_PENDING
+    return not state.lateness and state.in_play is None and 0 < (state.most_pending or 0) <= MOST_PENDING
 
 
 def winners(state: State, prior: Prior) -> np.ndarray:
