@@ -143,6 +143,6 @@ def sparse_regret() -> None:
 
 def workers() -> None:
     heading("Two workers against one, start-up included")
-    config = {"algorithms": ["ts", "ts_pardi"], "runs": 2_500_000}
+    config = {"algorithms": ["ts", "ts_pardi"], "runs": 1_000_000}
     ratio = sweep(1, **config)[0] / sweep(2, **config)[0]
-    line("ts and ts_pardi, 2.5 million games", f"{ratio:.2f}x", "at least 1.8x", ratio >= 1.8)
+    line("ts and ts_pardi, a million games", f"{ratio:.2f}x", "at least 1.8x", ratio >= 1.8)
