@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from numba.core.compiler_lock import global_compiler_lock
+
 # Counting references to each slice of an array would put atomic operations into every short loop.
 UNCOUNTED = {"_nrt": False}
 # Wrappers that nothing calls need not be compiled.
@@ -15,7 +17,8 @@ def around_compiling(dispatcher: Any, wrapper: Callable[[Callable[[], Any]], Any
     load_or_compile = dispatcher.compile
 
     def wrapped(signature: Any) -> Any:
-        dispatcher.targetctx.refresh()  # numba's own start-up is slow, and need not wait for a lock
+        with global_compiler_lock:  # numba's own start-up is slow, and need wait only for other threads
+            dispatcher.targetctx.refresh()
         return wrapper(lambda: load_or_compile(signature))
 
     dispatcher.compile = wrapped
