@@ -23,13 +23,13 @@ algorithms:
 arms: 2
 delays: [8, {geometric: 8}]
 horizons: [30, 60]
-runs: 150_000
+runs: 300_000
 baseline: opt
 quantiles: 0.9
 grids: [{}, {algorithms: greedy, delays: 2, method: exact}]
 """
 PLUGIN = "def score(s, f, rng):\n    return (s + rng.random(s.shape)) / (s + f + 1)\n"
-GAMES = 12 * 150_000
+GAMES = 12 * 300_000
 
 
 def lay_out(folder):
