@@ -20,8 +20,7 @@ from banditctl.compiler.sources import file_digest
 from banditctl.execution.pool import Pool
 
 MODULE = """\
-from banditctl.compiler.jit import announce_compiling, kernel
-from banditctl.execution.pool import Pool
+from banditctl.compiler.jit import kernel
 from banditctl.compiler.simd import load, total
 from banditctl.helper import answer
 @kernel
