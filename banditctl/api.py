@@ -12,8 +12,8 @@ from banditctl.config.load import Source, load_requests, load_sweep, load_trial_
 from banditctl.config.plan import Plan
 from banditctl.config.schema import validate
 from banditctl.errors import InputError
-from banditctl.execution.plan import choose_tables
 from banditctl.execution.runner import Progress, Runner, build_tables
+from banditctl.execution.table_choice import choose_tables
 from banditctl.policies.formula import Score
 from banditctl.report import sweep_files, trial_files
 from banditctl.report.folder import OutputFolder

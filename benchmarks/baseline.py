@@ -144,5 +144,5 @@ def sparse_regret() -> None:
 def workers() -> None:
     heading("Two workers against one, start-up included")
     config = {"algorithms": ["ts", "ts_pardi"], "runs": 1_000_000}
-    ratio = sweep(1, **config)[0] / sweep(2, **config)[0]
+    ratio = statistics.median(sweep(1, **config)[0] / sweep(2, **config)[0] for _ in range(3))
     line("ts and ts_pardi, a million games", f"{ratio:.2f}x", "at least 1.8x", ratio >= 1.8)

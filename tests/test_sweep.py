@@ -109,7 +109,7 @@ def test_streaming_a_table_changes_no_result(cache, monkeypatch):
 
 
 def test_large_tables_stay_out_of_the_cache_once_any_is_streamed(cache, monkeypatch):
-    monkeypatch.setattr("banditctl.execution.plan._SMALL_TABLE_BYTES", 100_000)
+    monkeypatch.setattr("banditctl.execution.table_choice._SMALL_TABLE_BYTES", 100_000)
     monkeypatch.setenv("BANDITCTL_CACHE_LIMIT", "1MB")
     game = {"algorithms": "opt", "arms": 2, "delays": 3, "runs": 500}
     sweep = rows(**game, horizons=[20, 40, 80])  # of 22 KB, 278 KB and 3.9 MB

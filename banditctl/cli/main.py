@@ -14,6 +14,7 @@ from banditctl.cli import conduct, figures, housekeeping, recommend, sweeps, tri
 from banditctl.cli.log_options import GroupedCommand
 from banditctl.cli.terminal import say
 from banditctl.errors import BanditctlError, InputError
+from banditctl.system.allocator import collect_seldom
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -60,7 +61,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # --workers bounds every CPU, and no BLAS is needed
     os.environ.pop("MPLBACKEND", None)  # figures only go to files, and a notebook's backend may be missing
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    gc.set_threshold(100_000)  # imports make most of our objects, and collecting them costs start-up time
+    collect_seldom()
     atexit.register(gc.freeze)
     logger = logging.getLogger("banditctl")
     logger.addHandler(_Messages())

@@ -12,21 +12,21 @@ _read = functools.cache(Path.read_bytes)  # once, so that an edit while we run c
 
 
 @functools.cache
-def _imports(file: Path) -> list[Path]:
-    found: list[Path] = []
+def _imports(file: Path) -> set[Path]:
+    found: set[Path] = set()
     for module, names in _IMPORT.findall(_read(file)):
         path = _ROOT.joinpath(*module.decode().split("."))
         members = (path / f"{name}.py" for name in re.findall(r"\w+", names.decode()))
-        found += filter(Path.exists, members if path.is_dir() else [path.with_suffix(".py")])
+        found.update(filter(Path.exists, members if path.is_dir() else [path.with_suffix(".py")]))
     return found
 
 
 @functools.cache
 def _digest(files: tuple[Path, ...]) -> str:
-    reached = list(files)
-    for file in reached:
-        reached += [other for other in _imports(file) if other not in reached]
-    return hashlib.sha256(b"".join(map(_read, reached))).hexdigest()[:16]
+    reached = fresh = set(files)
+    while fresh := set().union(*map(_imports, fresh)) - reached:
+        reached = reached | fresh
+    return hashlib.sha256(b"".join(map(_read, sorted(reached, key=str)))).hexdigest()[:16]
 
 
 def file_digest(file: str) -> str:

@@ -65,6 +65,12 @@ def _between(games: range, ends: Sequence[int]) -> Iterator[range]:
     return itertools.starmap(range, itertools.pairwise([games.start, *inside, games.stop]))
 
 
+def _worlds_in_parcel(job: Job, at_once: int) -> int:
+    by_time = _PARCEL_SECONDS / Parcel(job, range(at_once), at_once).seconds
+    by_size = _PARCEL_BYTES / max(at_once * job.kept_bytes_per_game, 1)
+    return max(1, int(min(by_time, by_size)))
+
+
 def divide(
     job: Job, stretches: Sequence[range], world_bytes: int, workers: int, shares: int, in_step: bool = False
 ) -> Iterator[Parcels]:
@@ -75,9 +81,8 @@ def divide(
     at_once = _GAMES_IN_STEP if in_step else job.games_at_once
     if job.alignment == 1:
         at_once = max(min(at_once, world_bytes // job.bytes_per_game), 1)
-    worlds = _PARCEL_SECONDS / Parcel(job, range(at_once), at_once).seconds
-    worlds = min(worlds, _PARCEL_BYTES / max(at_once * job.kept_bytes_per_game, 1))
-    most, under_way = at_once * (1 if in_step else max(1, int(worlds))), checkpoints.under_way(job)
+    most = at_once if in_step else at_once * _worlds_in_parcel(job, at_once)
+    under_way = checkpoints.under_way(job)
     for games in stretches:
         inside = [begun for begun in under_way if games.start <= begun.start and begun.stop <= games.stop]
         for part in _between(

@@ -4,8 +4,6 @@ import itertools
 import logging
 import os
 import signal
-import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
@@ -14,38 +12,17 @@ from typing import Any
 
 from banditctl.compiler import jit
 from banditctl.errors import BanditctlError
+from banditctl.execution import worker
 from banditctl.execution.tasks import Task
-from banditctl.system.progress import run_reporting
 
 _RESTARTS = 3
 _POLL_SECONDS = 0.25
-_COMPILING = None  # in place of progress
-_worker: dict[str, Any] = {}  # in a worker, its end of the pipe for progress
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "LOKY_MAX_MEMORY_LEAK_SIZE": str(1 << 50),  # a mapped table is not a leak
 }
-
-
-def _run(task: Task) -> Any:
-    return run_reporting(task, task.seconds, _worker["pipe"].send)
-
-
-def _start_worker(parent: int, pipe: Any) -> None:
-    """It dies with its parent."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    _worker["pipe"] = pipe
-    jit.LOG.setLevel(logging.INFO)
-    jit.LOG.addFilter(lambda record: pipe.send(_COMPILING))  # the parent says it, once for all
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
-    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
@@ -73,9 +50,9 @@ class Pool:
 
                 self._progress, pipe = Pipe(duplex=False)  # short messages need no lock
                 self._executor = loky.ProcessPoolExecutor(
-                    self._workers, initializer=_start_worker, initargs=(os.getpid(), pipe), env=_ENVIRONMENT
+                    self._workers, initializer=worker.start, initargs=(os.getpid(), pipe), env=_ENVIRONMENT
                 )
-            return self._executor.submit(_run, task)
+            return self._executor.submit(worker.run, task)
 
     def run(self, tasks: Iterable[Task], workers: int) -> Iterator[tuple[Task, Any]]:
         if workers != self._workers:
@@ -95,7 +72,7 @@ class Pool:
                         return
                     done = wait(running, _POLL_SECONDS, FIRST_COMPLETED).done
                     while self._progress.poll():
-                        if (seconds := self._progress.recv()) is _COMPILING:
+                        if (seconds := self._progress.recv()) is worker.COMPILING:
                             jit.announce_compiling()
                         else:
                             self._advance(seconds)

@@ -9,8 +9,9 @@ import numpy as np
 
 from banditctl.config.sweep import Request, Sweep
 from banditctl.errors import InputError
+from banditctl.execution.budget import LEAST_BYTES
 from banditctl.execution.jobs import Job
-from banditctl.execution.plan import LEAST_BYTES, Plan
+from banditctl.execution.plan import Plan
 from banditctl.execution.runner import Runner
 from banditctl.simulation.cell import Cell
 from banditctl.simulation.regrets import Regrets, is_round

@@ -1,10 +1,16 @@
-"""One hint to the C library's allocator."""
+"""Hints to the C library's allocator, and to Python's collector."""
 
 import contextlib
 import ctypes
 import functools
+import gc
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+
+
+def collect_seldom() -> None:
+    """Imports make most of our objects, and looking through them for garbage costs start-up time."""
+    gc.set_threshold(100_000)
 
 
 @functools.cache
