@@ -41,6 +41,11 @@ class Protocol:
     def controls_size(self) -> bool:
         return bool(self.tuned) or (self.critical is None and self.superiority is None)
 
+    @property
+    def drops_arms(self) -> bool:
+        shows_worse = self.spending and self.is_two_sided
+        return bool(shows_worse or self.futility or self.inferiority or self.equivalence)
+
     def looks_before(self, patients: int) -> tuple[int, ...]:
         """The interim looks of a trial of this size. Its final analysis comes after them."""
         return tuple(look for look in self.looks if look < patients)

@@ -6,6 +6,7 @@ threshold for each band of the pooled rate holds the size at all rates, and no r
 1. At each look, each band gets the threshold that would hold the size if that look were the only one.
 2. With spending, each look's thresholds are scaled, so that the errors so far add up to what it may spend.
 3. All are scaled up together if any range of true rates, in any family of nulls, still has too many errors.
+4. A narrow range can have too many even so, under a design that does not randomise. Its own bands are raised.
 """
 
 import math
@@ -21,6 +22,7 @@ from banditctl.trial.nulls import COMMON_RATES
 
 _BAND_ERRORS = 100  # the least false claims to set a band's threshold by
 _RANGE_ERRORS = 2500  # that a range of true rates holds
+_NARROW, _CLEARLY = 32, 3  # common rates in a narrow range, and the standard errors of an excess there
 _DEEPEST = 10  # fewer false claims than this are too few to set a threshold by
 _STEP = 0.0025
 _LEVELS = np.r_[-np.inf, np.arange(0, 15, _STEP)].astype(np.float32)  # that a band's threshold can take
@@ -105,6 +107,12 @@ def _evidence(nulls: NullTrials, thresholds: np.ndarray, look: int) -> np.ndarra
     return np.nan_to_num((nulls.z[look] / thresholds[look][nulls.bands[look]]).max(axis=0), nan=0)
 
 
+def _highest(nulls: NullTrials, thresholds: np.ndarray) -> np.ndarray:
+    """[trial, common rate]"""
+    evidence = [_evidence(nulls, thresholds, look) for look in range(len(thresholds))]
+    return np.max(evidence, axis=0).reshape(-1, COMMON_RATES.size)
+
+
 def _spend(
     families: Sequence[NullTrials], thresholds: np.ndarray, protocol: Protocol, shares: Sequence[float]
 ) -> None:
@@ -123,6 +131,31 @@ def _spend(
             before |= values > scale
 
 
+def _tails(highest: Sequence[np.ndarray], alpha: float) -> list[np.ndarray]:
+    return [
+        np.sort(part, axis=None)
+        for by_rate in highest
+        for part in np.array_split(by_rate, int(np.clip(by_rate.size * alpha // _RANGE_ERRORS, 1, 8)), axis=1)
+    ]
+
+
+def _raise_narrowly(
+    nulls: NullTrials, highest: np.ndarray, thresholds: np.ndarray, alpha: float
+) -> np.ndarray:
+    """The thresholds, raised where a range's surplus claims lie. Noise alone does not count as a surplus."""
+    raised, looks = thresholds.copy(), np.arange(len(thresholds))[:, None, None, None]
+    allowed = alpha * len(highest) * _NARROW
+    for start in range(0, COMMON_RATES.size - _NARROW + 1, _NARROW // 2):
+        rates = slice(start, start + _NARROW)
+        if (highest[:, rates] > 1).sum() > allowed + _CLEARLY * math.sqrt(allowed):
+            scale = _passed_by(highest[:, rates].ravel(), allowed) * (1 + 1e-6)
+            z, bands = (values.reshape(*values.shape[:2], *highest.shape)[..., rates] for values in nulls)
+            surplus = (z > thresholds[looks, bands]) & (highest[:, rates] <= scale)
+            places = np.nonzero(surplus)[0], bands[surplus]
+            raised[places] = np.maximum(raised[places], scale * thresholds[places])
+    return raised
+
+
 def calibrate(families: Sequence[NullTrials], protocol: Protocol, shares: Sequence[float]) -> Boundary:
     """`shares` has, for each look at which there is a test, its share of all the outcomes."""
     alpha = protocol.alpha
@@ -138,15 +171,17 @@ def calibrate(families: Sequence[NullTrials], protocol: Protocol, shares: Sequen
     if len(shares) > 1:
         _spend(families, thresholds, protocol, shares)
 
-    tails = []
-    for nulls in families:
-        highest = np.max([_evidence(nulls, thresholds, look) for look in range(len(shares))], axis=0)
-        ranges = int(np.clip(highest.size * alpha // _RANGE_ERRORS, 1, 8))
-        by_rate = highest.reshape(-1, COMMON_RATES.size)
-        tails += [np.sort(part.ravel()) for part in np.array_split(by_rate, ranges, axis=1)]
+    highest = [_highest(nulls, thresholds) for nulls in families]
+    tails = _tails(highest, alpha)
     scale = max(_passed_by(tail, alpha * (tail.size + 1) - 1) for tail in tails)
     scale = scale * (1 + 1e-6) if scale > 1 else 1.0
+    thresholds, tails = thresholds * scale, [tail / scale for tail in tails]
+    raised = [
+        _raise_narrowly(nulls, top / scale, thresholds, alpha)
+        for nulls, top in zip(families, highest, strict=True)
+    ]
+    if (np.array(raised) > thresholds).any():
+        thresholds = np.max(raised, axis=0)
+        tails = _tails([_highest(nulls, thresholds) for nulls in families], alpha)
     shared_trials = (1 - 2 * _APART / (widths + widths[:, None])).clip(min=0)
-    return Boundary(
-        thresholds * scale, shared_trials * errors * errors[:, None], [tail / scale for tail in tails]
-    )
+    return Boundary(thresholds, shared_trials * errors * errors[:, None], tails)

@@ -1,4 +1,4 @@
-"""The observers of simulated trials: one applies the rules, and one only records each look's statistics."""
+"""The observers of simulated trials: one applies the rules, and one records each look's statistics."""
 
 import math
 from abc import abstractmethod
@@ -62,6 +62,7 @@ class _Looker(Observer):
         self._needs = np.array([*rules.looks, _NO_MORE], np.int32)
         self.next_need = np.full(games, self._needs[0])
         self._soonest = int(self._needs[0])
+        self.fates = np.zeros((world.state.arms, games), np.int8)
 
     def record(self, world: World) -> None:
         world.add_last_outcomes(self.counts, self.successes)
@@ -77,6 +78,14 @@ class _Looker(Observer):
         going_on = self.look(world, games, looks)
         self._soonest = int(self.next_need.min())
         return going_on if going_on.size else None
+
+    def _drop_arms(self, state: State, games: np.ndarray, fates: np.ndarray) -> None:
+        """A game that is over plays on with all its arms."""
+        playing = (fates == Fate.OPEN) | self.rules.are_over(fates)
+        if state.in_play is None and not playing.all():
+            state.in_play = np.ones(self.fates.shape, np.bool_)
+        if state.in_play is not None:
+            state.in_play[:, games] = playing
 
     @abstractmethod
     def look(self, world: World, games: np.ndarray, looks: np.ndarray) -> np.ndarray:
@@ -99,7 +108,7 @@ class _Monitor(_Looker):
     def __init__(self, rules: Rules, world: World) -> None:
         super().__init__(rules, world)
         arms, games = world.state.arms, world.state.games
-        self.fates, self.is_running = np.zeros((arms, games), np.int8), np.ones(games, np.bool_)
+        self.is_running = np.ones(games, np.bool_)
         self.kept = {
             "counts": np.empty_like(self.counts),
             "successes": np.empty_like(self.successes),
@@ -126,14 +135,10 @@ class _Monitor(_Looker):
         self.finished = not self.is_running.any()
 
     def look(self, world: World, games: np.ndarray, looks: np.ndarray) -> np.ndarray:
-        state, fates = world.state, self._judge(world.state.select(games), games, looks)
+        fates = self._judge(world.state.select(games), games, looks)
         over = self.rules.are_over(fates)
         self._stop(world, games[over], looks[over])
-        playing = (fates == Fate.OPEN) | over
-        if state.in_play is None and not playing.all():
-            state.in_play = np.ones(self.fates.shape, np.bool_)
-        if state.in_play is not None:
-            state.in_play[:, games] = playing
+        self._drop_arms(world.state, games, fates)
         return games[~over]
 
     def tally(self, world: World) -> Tally:
@@ -156,7 +161,10 @@ def tested_looks(protocol: Protocol, patients: int) -> range:
 
 @dataclass(frozen=True)
 class Statistics(_TrialWatch):
-    """Keeps `z` and `bands`, [tested look, arm, game], for some arms of trials that are never stopped."""
+    """Keeps `z` and `bands`, [tested look, arm, game], for some arms of trials that no claim stops.
+
+    If the rules have a boundary they drop arms, whose z is 0 from then on.
+    """
 
     arms: tuple[int, ...]
 
@@ -173,14 +181,26 @@ class _Recorder(_Looker):
         shape = len(tested_looks(rules.protocol, rules.patients)), len(arms), world.state.games
         self.arms, self.z, self.bands = arms, np.full(shape, math.nan, np.float32), np.zeros(shape, np.uint8)
 
+    def _compare(self, counts: np.ndarray, fates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        z, bands = compare(counts, self.rules.protocol)
+        if self.rules.boundary:
+            z *= (fates == Fate.OPEN) & ~self.rules.are_over(fates)
+        return z[self.arms], bands[self.arms]
+
     def look(self, world: World, games: np.ndarray, looks: np.ndarray) -> np.ndarray:
+        fates = self.fates.take(games, axis=1)
         if self.rules.protocol.spending:
-            z, bands = compare(world.state.counts.take(games, axis=2), self.rules.protocol)
-            self.z[looks, :, games], self.bands[looks, :, games] = z[self.arms].T, bands[self.arms].T
+            z, bands = self._compare(world.state.counts.take(games, axis=2), fates)
+            self.z[looks, :, games], self.bands[looks, :, games] = z.T, bands.T
+        if self.rules.boundary:
+            self.rules.judge(world.state.select(games), looks, fates)
+            claims = fates == Fate.BETTER
+            claims[self.arms] |= fates[self.arms] == Fate.WORSE
+            fates[claims] = Fate.OPEN  # as they would be under a higher threshold
+            self.fates[:, games] = fates
+            self._drop_arms(world.state, games, fates)
         return games
 
     def tally(self, world: World) -> Tally:
-        self.z[-1], self.bands[-1] = (
-            values[self.arms] for values in compare(self.counts, self.rules.protocol)
-        )
+        self.z[-1], self.bands[-1] = self._compare(self.counts, self.fates)
         return Tally(world.state.games, empty_steps(0), {"z": self.z, "bands": self.bands})

@@ -39,11 +39,12 @@ def null_arms(rates: Sequence[float], protocol: Protocol) -> np.ndarray:
     return (true == true[0] if protocol.is_two_sided else true <= true[0]) & (np.arange(true.size) > 0)
 
 
-def families(design: Cell, protocol: Protocol) -> list[Family]:
+def families(design: Cell, protocol: Protocol, dropping: bool) -> list[Family]:
     """All arms equal; and with more than two, just two equal or all but one, and the rest worse or better."""
     arms = design.problem.arms
     near = math.exp(8 * math.sqrt(arms / design.horizon))  # an odds ratio that a design only half believes
-    others = (1 / _FAR, near, _FAR) if protocol.has_control else (1 / _FAR, 1 / near)
+    others = [1 / _FAR, near, _FAR] if protocol.has_control else [1 / _FAR, 1 / near]
+    others += [0] * dropping  # arms that go at the first look leave the most patients to the rest
     patterns = [(arms, 1.0), *((equal, odds) for equal in {2, arms - 1} - {1, arms} for odds in others)]
     found = []
     for drift in dict.fromkeys([None, protocol.drift]):

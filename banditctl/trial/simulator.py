@@ -98,7 +98,18 @@ class Simulator:
             return {self.job(cell, CALIBRATION): range(max(self.trial.runs, _TUNING_RUNS)) for cell in cells}
         if not self.protocol.controls_size:
             return {}
-        rules = replace(self.rules(design), boundary=())
+        jobs = self._null_jobs(design, ())
+        if self._shares_out_patients(design):  # until it is found, any boundary gives the cost
+            jobs |= self._null_jobs(design, self.rules(design).boundary or ((NEVER,) * BANDS,))
+        return jobs
+
+    def _shares_out_patients(self, design: Cell) -> bool:
+        """A dropped arm's patients go to the others. With a rare outcome, that can treble their errors."""
+        return self.protocol.drops_arms and design.problem.arms > 2 and bool(self.rules(design).looks)
+
+    def _null_jobs(self, design: Cell, boundary: tuple[tuple[float, ...], ...]) -> dict[Job, range]:
+        """With a boundary, these trials drop arms."""
+        rules = replace(self.rules(design), boundary=boundary)
         statistics = len(tested_looks(self.protocol, rules.patients)) * (design.problem.arms - 1)
         runs = np.clip(
             min(_CALIBRATING_ERRORS / self.protocol.alpha, _MOST_STATISTICS / statistics), *_CALIBRATING_RUNS
@@ -108,7 +119,7 @@ class Simulator:
             Job(cell, (self.trial.seed, CALIBRATION), Statistics(rules, arms)): range(
                 math.ceil(runs * share / cycle) * cycle
             )
-            for cell, arms, share in nulls.families(design, self.protocol)
+            for cell, arms, share in nulls.families(design, self.protocol, dropping=bool(boundary))
         }
 
     def calibrate(self, designs: Iterable[Cell]) -> None:
@@ -121,19 +132,29 @@ class Simulator:
                 self.boundary(design)
 
     def boundary(self, design: Cell) -> Boundary:
-        """Calibrate a design's z test."""
+        """Calibrate a design's z test, for trials that keep every arm and for those that drop some."""
         if self._latest and self._latest[0] == design:
             return self._latest[1]
-        jobs, rules = self.calibration_jobs(design), self.rules(design)
+        families = self._families(self._null_jobs(design, ()))
+        boundary = self._set_boundary(design, families)
+        if self._shares_out_patients(design):
+            families += self._families(self._null_jobs(design, self.rules(design).boundary))
+            boundary = self._set_boundary(design, families)
+        self._latest = design, boundary
+        return boundary
+
+    def _families(self, jobs: Mapping[Job, range]) -> list[NullTrials]:
         played = dict(self._play(jobs))
         size = np.abs if self.protocol.is_two_sided else np.asarray
-        families = [NullTrials(size(played[job].pop("z")), played[job]["bands"]) for job in jobs]
+        return [NullTrials(size(played[job].pop("z")), played[job]["bands"]) for job in jobs]
+
+    def _set_boundary(self, design: Cell, families: Sequence[NullTrials]) -> Boundary:
+        rules = self.rules(design)
         looks = tested_looks(self.protocol, rules.patients)
         shares = [*(rules.looks[look] / design.horizon for look in looks[:-1]), 1.0]
         boundary = calibrate(families, self.protocol, shares)
         thresholds = [*[(NEVER,) * BANDS] * looks.start, *map(tuple, boundary.thresholds.tolist())]
         self._rules[design] = replace(rules, boundary=tuple(thresholds), covariance=boundary.covariance)
-        self._latest = design, boundary
         return boundary
 
     def _tune(self, design: Cell) -> None:

@@ -62,7 +62,9 @@ def test_partial_nulls_that_calibration_never_saw(algorithm, control):
 
 @pytest.mark.parametrize("label", ["uniform", "adaptive"])
 def test_dropping_arms_for_futility_keeps_the_size(label):
-    trial = load_trial(ROOT / "configs/mortality.yaml", rates=[[rate] * 4 for rate in (0.05, 0.3, 0.8)])
+    trial = load_trial(
+        ROOT / "configs/mortality.yaml", rates=[[rate] * 4 for rate in (0.002, 0.05, 0.3, 0.8)]
+    )
     assert_size_holds(narrowed(trial, label, None), 200_000)
 
 
