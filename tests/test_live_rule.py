@@ -126,3 +126,15 @@ def test_the_evidence_between_equal_arms_has_a_mean_of_at_most_one(first, second
     s, n = np.array([own, total - own], float)[:, None], np.array([first, second], float)[:, None, None]
     proof = verdict.log_evidence(s, np.broadcast_to(n, s.shape), np.zeros(own.size, int))[1]
     assert 0.8 < stats.hypergeom.pmf(own, first + second, first, total) @ np.exp(proof) <= 1 + 1e-9
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 999), st.integers(1, 30))
+def test_evidence_counts_at_its_peak(seed, periods):
+    rates = np.full((2, periods, 1), 0.2)
+    rates[0, :5] = 0.25
+    s, n = np.random.default_rng(seed).binomial(1000, rates).astype(float), np.full(rates.shape, 1000.0)
+    *earlier, now = (
+        verdict.log_evidence(s[:, :end], n[:, :end], np.zeros(1, int))[1, 0] for end in range(1, periods + 1)
+    )
+    assert now >= max(earlier, default=0) - 1 or max(earlier, default=0) < np.log(2 / verdict.ERROR)
