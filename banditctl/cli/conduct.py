@@ -36,7 +36,10 @@ def analyse(
     *,
     log_options: dict[str, Any],
 ) -> None:
-    """Analyse a trial by its design's own test, with estimates that allow for the design."""
+    """Analyse a trial by its design's own test.
+
+    The estimates and intervals allow for the design too.
+    """
     from banditctl.conduct import api
 
     with progress_bar() as progress:

@@ -52,7 +52,10 @@ def recommend(
     *,
     log_options: dict[str, Any],
 ) -> None:
-    """Steer a running experiment: its next arm, each arm's weight, and whether to stop."""
+    """Steer a running experiment from its log.
+
+    Gives the next arm, each arm's weight, and whether to stop.
+    """
     if design:
         if prior or traffic or figure or floor != "0":
             raise InputError(

@@ -21,7 +21,10 @@ def trial(
     scheduler: Scheduler = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Find the patient benefit, power and type I error of trial designs, or plan an A/B test."""
+    """Design a trial, or plan an A/B test.
+
+    Finds each design's benefit, power and errors by simulation.
+    """
     from banditctl import api
     from banditctl.report import best_design, trial_tables
     from banditctl.trial.results import TrialResult
