@@ -58,6 +58,16 @@ def test_stale_or_damaged_machine_code_never_runs(ask):
     assert ask(1, {"NUMBA_BOUNDSCHECK": "1"}) == "IndexError: a vector is out of bounds"
 
 
+def test_no_other_thread_compiles_while_numba_starts(monkeypatch):
+    dispatcher, locked = numba.njit(lambda: 1), []
+    private.around_compiling(dispatcher, lambda load_or_compile: None)
+    monkeypatch.setattr(
+        dispatcher.targetctx, "refresh", lambda: locked.append(private.global_compiler_lock.is_locked())
+    )
+    dispatcher.compile(())
+    assert locked == [True]
+
+
 def test_our_cache_folder_is_enough_for_a_read_only_install(ask, cache):
     write("banditctl/__pycache__", "")  # root ignores permissions, so files stand in the folders' way
     home = str(write("home", "").absolute())
