@@ -190,6 +190,27 @@ def test_the_size_holds_where_a_deterministic_designs_errors_gather():
     assert_size_holds(config | {"looks": [50], "stop": {"spending": "pocock"}}, 100_000)
 
 
+@pytest.mark.parametrize(
+    "stop",
+    [{"spending": "pocock", "futility": 0.1}, {"superiority": "calibrate", "inferiority": "calibrate"}],
+)
+def test_stored_rules_serve_the_same_calibration_alone(stop, cache, monkeypatch):
+    config = {"algorithms": "uniform", "rates": [0.3] * 3, "horizons": 40, "looks": [20], "stop": stop}
+
+    def rules(**changes):
+        trial = load_trial(config | {"test": {"alpha": 0.2}} | changes)
+        with Runner(workers=1) as runner:
+            (simulator := Simulator(trial, runner)).calibrate([trial.cells[0].design])
+        return simulator.rules(trial.cells[0].design)
+
+    fresh = rules()
+    monkeypatch.setattr(Runner, "play", lambda *_: 1 / 0)
+    assert rules() == fresh and np.array_equal(rules().covariance, fresh.covariance)
+    for changes in [{"seed": 5}, {"horizons": 30}, {"delays": 3}, {"test": {"alpha": 0.1}}]:
+        with pytest.raises(ZeroDivisionError):
+            rules(**changes)
+
+
 def test_a_posterior_threshold_is_calibrated_to_a_size():
     config = {"algorithms": "uniform", "rates": [0.3, 0.3], "horizons": 300, "looks": [100, 200]}
     found = measured(config | {"stop": {"superiority": "calibrate", "inferiority": "calibrate"}}, 100_000)

@@ -1,8 +1,8 @@
 """Finished work, kept in the cache folder under a digest of everything that it depends on.
 
 A file is a NumPy .npz named v<format>-H<horizon>-<first game>-<end>-<what is kept of each game>. A parcel
-holds `steps` and the arrays of `Tally.per_game`. An exact result has no games, and holds its `Curves`.
-Format 2 ends with an XXH3 checksum of all that comes before.
+holds `steps` and the arrays of `Tally.per_game`. A result has no games: it is exact `Curves`, or a trial's
+calibrated rules. Format 2 ends with an XXH3 checksum of all that comes before.
 
 No digest covers all that a plug-in depends on, so its files are also named for the command that wrote them.
 """
@@ -175,14 +175,23 @@ def discard(job: Job) -> None:
         cache.remove(path)
 
 
-def load_exact(cell: Cell) -> Curves | None:
-    """Only of the same horizon: a longer game would add up in another order, and differ in the last bit."""
-    for _, _, path in _listing(folder(cell, ("exact", cell.horizon)), cell.horizon):
+def load_result(cell: Cell, identity: object) -> dict[str, np.ndarray] | None:
+    for _, _, path in _listing(folder(cell, identity), cell.horizon):
         if arrays := read(path):
-            return Curves(**arrays)
+            return arrays
     return None
 
 
-def save_exact(cell: Cell, curves: Curves) -> None:
+def save_result(cell: Cell, identity: object, kind: str, arrays: dict) -> None:
     if not isinstance(cell.algorithm.base, Plugin):
-        _write(folder(cell, ("exact", cell.horizon)), cell.horizon, range(0), "exact", asdict(curves))
+        _write(folder(cell, identity), cell.horizon, range(0), kind, arrays)
+
+
+def load_exact(cell: Cell) -> Curves | None:
+    """Only of the same horizon: a longer game would add up in another order, and differ in the last bit."""
+    arrays = load_result(cell, ("exact", cell.horizon))
+    return Curves(**arrays) if arrays else None
+
+
+def save_exact(cell: Cell, curves: Curves) -> None:
+    save_result(cell, ("exact", cell.horizon), "exact", asdict(curves))

@@ -16,7 +16,7 @@ from banditctl.config.trial import Trial
 from banditctl.execution.jobs import Job
 from banditctl.execution.runner import Runner
 from banditctl.simulation.cell import Cell
-from banditctl.trial import nulls
+from banditctl.trial import nulls, stored_rules
 from banditctl.trial.boundary import Boundary, NullTrials, calibrate
 from banditctl.trial.characteristics import Trials
 from banditctl.trial.comparison import BANDS
@@ -126,10 +126,15 @@ class Simulator:
         for design in designs:
             if design in self._rules or not self.protocol.controls_size:
                 continue
+            identity = stored_rules.identity(self.calibration_jobs(design))
+            if stored := stored_rules.load(design, identity, self.rules(design)):
+                self._rules[design] = stored
+                continue
             if self.protocol.tuned:
                 self._tune(design)
             else:
                 self.boundary(design)
+            stored_rules.save(design, identity, self.rules(design))
 
     def boundary(self, design: Cell) -> Boundary:
         """Calibrate a design's z test, for trials that keep every arm and for those that drop some."""
