@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from matplotlib.text import Text
 
 import banditctl
 from banditctl import InputError
+from banditctl.cli.terminal import show
 from banditctl.report.identity import Identity
 from banditctl.report.latex import latex
 from banditctl.report.panels import panels
@@ -247,3 +249,15 @@ def test_the_lattice_of_fig_4(cache):
     ]
     assert last == pytest.approx([4 / 35, 9 / 35, 12 / 35, 10 / 35])
     assert Path("results/fig4/figure.png").exists()
+
+
+@pytest.mark.parametrize(("is_terminal", "parts"), [(True, 2), (False, 1)])
+def test_a_wide_table_fits_a_terminal_whole(is_terminal, parts, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "60")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: is_terminal)
+    numbers = [f"{number}.000 ± 0.001" for number in range(4)]
+    show(TextTable(["design", *"abcd"], [["brar(exponent=0.5, floor=0.1, at_looks=true)", *numbers]], 1))
+    shown = re.sub("\x1b.*?m", "", capsys.readouterr().out)
+    assert shown.count("design") == shown.count("at_looks=true)") == parts
+    assert all(shown.count(number) == 1 for number in numbers)
+    assert (max(map(len, shown.splitlines())) <= 60) == is_terminal

@@ -1,8 +1,9 @@
 """Results go to standard output, and everything else to standard error. Users' text is never markup."""
 
+import shutil
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -31,17 +32,34 @@ def duration(seconds: float) -> str:
 
 
 def show(table: "TextTable") -> None:
+    """Numbers are never cut short. In a narrow terminal, long names fold and the last columns go below."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for number, heading in enumerate(table.header):
-        grid.add_column(Text(printable(heading)), justify="left" if number < table.labels else "right")
-    for row in table.rows:
-        grid.add_row(*(Text(printable(cell)) for cell in row))
-    Console(width=10_000).print(grid)  # numbers are never cut short to fit
+    console = Console(width=10_000)
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else console.width
+
+    def grid(numbers: Iterable[int], name_width: int | None = None) -> Table:
+        found, columns = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False), [*names, *numbers]
+        for column in columns:
+            style: dict = {"max_width": name_width} if column in names else {"justify": "right"}
+            found.add_column(Text(printable(table.header[column])), overflow="fold", **style)
+        for row in table.rows:
+            found.add_row(*(Text(printable(row[column])) for column in columns))
+        return found
+
+    names, numbers = range(table.labels), range(table.labels, len(table.header))
+    name_width = None if console.measure(grid(numbers)).maximum <= room else room // 3
+    parts = [list(numbers[:1])]
+    for column in numbers[1:]:
+        if name_width and console.measure(grid([*parts[-1], column], name_width)).maximum > room:
+            parts.append([])
+        parts[-1].append(column)
+    for part in parts:
+        console.print(grid(part, name_width))
+        print(end="\n" * (part is not parts[-1]))
     print(printable(table.caption), end="\n\n" if table.caption else "")
 
 
