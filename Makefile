@@ -1,5 +1,5 @@
 # Every target sets up what it needs in .venv.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN = $(VENV)/bin
 MAKEFLAGS += --no-print-directory

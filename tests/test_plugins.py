@@ -29,6 +29,13 @@ def test_a_plugin_plays_the_games_of_its_built_in_twin(cache, pardi):
     assert (mine.algorithm, mine.regret) == ("mine", twin.regret)
 
 
+@pytest.mark.parametrize("joint", [False, True])
+def test_annotations_may_name_types_that_were_never_imported(cache, joint):
+    source = GREEDY.replace("(s, f,", "(s: Counts, f: np.ndarray,")
+    mine, twin = rows(algorithms=[plugin(source, joint=joint), "greedy"], **GAME)
+    assert mine.regret == twin.regret
+
+
 def test_a_random_plugin_has_the_law_of_its_twin(cache):
     source = "def score(s, f, alpha, beta, rng):\n    return rng.beta(s + alpha, f + beta)\n"
     mine, twin = rows(algorithms=[plugin(source, pardi=True), "ts_pardi"], **GAME | {"runs": 20_000})

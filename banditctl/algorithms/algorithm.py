@@ -27,7 +27,7 @@ class Algorithm:
     ages: bool = True  # otherwise PARDI takes lateness to say nothing, as the paper does
 
     @classmethod
-    def named(cls, name: str) -> "Algorithm":
+    def named(cls, name: str) -> Algorithm:
         base, form = NAMES[name]
         return cls(name, base, form, tuple(sorted(CATALOGUE[base].defaults.items())))
 

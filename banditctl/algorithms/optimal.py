@@ -99,7 +99,7 @@ class _Optimal(Entry):
         _check_reward(setting)
         known = state.counts[[SUCCESSES, FAILURES], :, 0].tolist()
         posteriors, left = (
-            tuple(map(Prior.after, setting.priors, *known)),
+            tuple(map(Prior.after, setting.priors, *known, strict=True)),
             setting.horizon - int(state.known.sum()),
         )
         other = "wi_pardi" if whittle.is_quick(left, pulls, setting.arms) else "ts"

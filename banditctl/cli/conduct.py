@@ -64,7 +64,7 @@ def follow_design(log: Path, design: Path, replay: bool, as_json: bool, **option
         _show_assignment(result)
 
 
-def _shown_as_json(result: "Analysis | Assignment", as_json: bool) -> bool:
+def _shown_as_json(result: Analysis | Assignment, as_json: bool) -> bool:
     for note in result.notes:
         say(note)
     if as_json:
@@ -76,7 +76,7 @@ def _counts(arm: object) -> list[str]:
     return [f"{getattr(arm, name):,}" for name in _COUNTS]
 
 
-def _show_assignment(result: "Assignment") -> None:
+def _show_assignment(result: Assignment) -> None:
     from banditctl.report.text_tables import TextTable
 
     if result.stop:
@@ -94,7 +94,7 @@ def _show_assignment(result: "Assignment") -> None:
     show(TextTable(["arm", "status", *_COUNTS, "P(best)", "weight"], rows, 2, caption))
 
 
-def _show_analysis(result: "Analysis") -> None:
+def _show_analysis(result: Analysis) -> None:
     from banditctl.report.text_tables import TextTable
 
     print(printable(result.conclusion), end="\n\n")

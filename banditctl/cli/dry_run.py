@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from banditctl.execution.plan import Plan, Resources
 
 
-def needs(plan: "Plan", resources: "Resources") -> dict[str, str]:
+def needs(plan: Plan, resources: Resources) -> dict[str, str]:
     from banditctl.system.limits import size_text
 
     return {

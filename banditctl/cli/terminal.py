@@ -31,7 +31,7 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
 
 
-def show(table: "TextTable") -> None:
+def show(table: TextTable) -> None:
     """Numbers are never cut short. In a narrow terminal, long names fold and the last columns go below."""
     from rich import box
     from rich.console import Console

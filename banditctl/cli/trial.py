@@ -88,7 +88,7 @@ def _dry_run(
     show_lines(lines)
 
 
-def _show_plan(result: "PlanResult", folder: Path) -> None:
+def _show_plan(result: PlanResult, folder: Path) -> None:
     from banditctl.report import plan_files
 
     for table in plan_files.tables(result):

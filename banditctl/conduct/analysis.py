@@ -184,7 +184,7 @@ def analyse(real: RealTrial, runner: Runner, is_final: bool, record: Record | No
     )
     return Analysis(
         arms=tuple(arms),
-        counts=tuple(map(ArmCounts, names, *columns)),
+        counts=tuple(map(ArmCounts, names, *columns, strict=True)),
         finished=finished,
         conclusion=conclusion,
         algorithm=design.algorithm.label,

@@ -23,7 +23,7 @@ class Patients(NamedTuple):
     fates: np.ndarray  # a plane of the counts, or PENDING
 
     @classmethod
-    def of(cls, pulls: Sequence[Pull], names: Sequence[str]) -> "Patients":
+    def of(cls, pulls: Sequence[Pull], names: Sequence[str]) -> Patients:
         columns = [names.index(pull.arm) for pull in pulls], [_PLANES[pull.outcome] for pull in pulls]
         return cls(*np.array(columns, int))
 
@@ -76,7 +76,7 @@ class Course:
     states: list[State]  # at each look, with the arms that it left in play
 
     @classmethod
-    def followed(cls, rules: Rules, looks: Sequence[np.ndarray]) -> "Course":
+    def followed(cls, rules: Rules, looks: Sequence[np.ndarray]) -> Course:
         course = cls(rules, np.zeros((len(rules.priors), 1), np.int8), [], [])
         for look, counts in enumerate(looks):
             if not course.is_over:

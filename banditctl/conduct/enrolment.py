@@ -104,6 +104,7 @@ class Enrolment:
             chance_of_best(*state.posteriors(self.design.problem.priors))[:, 0],
             allocation.weights if allocation else np.zeros(len(names)),
         )
+        columns = [column.tolist() for column in figures]
         batch, looks = tuple(names[arm] for arm in allocation.arms) if allocation else (), len(course.states)
         stop = (
             f"at look {looks}, {decisions}"
@@ -113,7 +114,7 @@ class Enrolment:
         return Assignment(
             arm=batch[0] if batch else None,
             batch=batch,
-            arms=tuple(map(ArmStanding, names, *(column.tolist() for column in figures), course.statuses)),
+            arms=tuple(map(ArmStanding, names, *columns, course.statuses, strict=True)),
             patient=patient,
             stop=None if batch else stop,
             winner=names[course.statuses.index("better")] if "better" in course.statuses else None,

@@ -79,7 +79,7 @@ class AlgorithmKeys(Section):
     """The most pulls of each arm in a permuted block of the burn-in: 3 in a trial, and otherwise 1."""
 
     @model_validator(mode="after")
-    def _named(self) -> "AlgorithmKeys":
+    def _named(self) -> AlgorithmKeys:
         if not self.name and not self.plugin:
             raise ValueError("give a name, or a plugin")
         return self

@@ -52,7 +52,7 @@ class StateConfig(_Arms):
     gamma: real(gt=0, le=1)
 
     def posteriors(self) -> tuple[Prior, ...]:
-        return tuple(map(Prior.after, self.priors(), self.successes, self.failures))
+        return tuple(map(Prior.after, self.priors(), self.successes, self.failures, strict=True))
 
 
 class LiveConfig(_Arms):

@@ -39,16 +39,16 @@ class DelayModel(Section):
     pareto: Pareto | None = None
     empirical: listed(Count, min_length=1) | None = None
     """Observed delays, each as likely as the others."""
-    per_arm: "Models | None" = None
-    success: "Model | None" = None
-    failure: "Model | None" = None
+    per_arm: Models | None = None
+    success: Model | None = None
+    failure: Model | None = None
     lost: real(ge=0, le=1) = 0.0
     """The share of outcomes that never arrive."""
     window: whole(0, MAX_HORIZON) | None = None
     """Only successes are reported. A pull that has been silent for so long counts as a failure."""
 
     @model_validator(mode="after")
-    def _one_choice(self) -> "DelayModel":
+    def _one_choice(self) -> DelayModel:
         given = {name for name, value in self if value is not None} - {"lost", "window"}
         if self.window is not None and not self._takes_window():
             raise ValueError(

@@ -41,7 +41,7 @@ class Document:
     text: str = ""
 
     @classmethod
-    def of(cls, source: str, data: Mapping[str, Any]) -> "Document":
+    def of(cls, source: str, data: Mapping[str, Any]) -> Document:
         """From Python values, which may hold tuples, ranges, arrays and paths."""
         return cls(source, _plain(data), {})
 
@@ -171,7 +171,7 @@ def read_document(path: Path) -> Document:
         ]
     except yaml.MarkedYAMLError as error:
         raise InputError(f"{path}, {_syntax_fault(error)}") from None
-    except (yaml.YAMLError, ValueError, OverflowError):
+    except yaml.YAMLError, ValueError, OverflowError:
         raise InputError(
             f"{path}: this is not UTF-8 text, nor UTF-16 with a byte-order mark. Save it as UTF-8"
         ) from None

@@ -46,7 +46,7 @@ class TimeToConvert(Section):
     """The conversions in the first 24 hours after a visit, the second, and so on, in any unit."""
 
     @model_validator(mode="after")
-    def _one_kind(self) -> "TimeToConvert":
+    def _one_kind(self) -> TimeToConvert:
         if bool(self.mean) == any(self.by_day or ()):
             raise ValueError("give either mean, or by_day with some conversions")
         return self

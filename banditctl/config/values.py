@@ -149,7 +149,7 @@ class Span(Section):
     step: whole(1, 10**9) = 1
 
     @model_validator(mode="after")
-    def _sensible(self) -> "Span":
+    def _sensible(self) -> Span:
         if self.first > self.to:
             raise ValueError(f"from ({self.first}) is above to ({self.to})")
         if (self.to - self.first) // self.step >= MAX_CELLS:

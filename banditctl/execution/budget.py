@@ -3,7 +3,6 @@
 import bisect
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from banditctl.errors import InputError
 from banditctl.simulation.cell import Cell
@@ -17,10 +16,11 @@ LEAST_BYTES = PROCESS_BYTES + _COMPILER_BYTES
 STREAM_SHARE, GAMES_SHARE = 0.75, 0.15  # of the memory, in a pass
 IN_MEMORY = "memory, and it can have {} of the budget (which --memory sets)"
 ON_DISK = "disk, and the cache has room for {} (the free space, or BANDITCTL_CACHE_LIMIT)"
-_Sized = TypeVar("_Sized", Table, Cell)
 
 
-def check_fits(name: str, subject: _Sized, need: Callable[[_Sized], float], room: float, where: str) -> None:
+def check_fits[T: (Table, Cell)](
+    name: str, subject: T, need: Callable[[T], float], room: float, where: str
+) -> None:
     """Raise unless it fits in the room, and say which horizon would."""
     if need(subject) > room:
         horizons = range(1, subject.horizon)

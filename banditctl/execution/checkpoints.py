@@ -78,7 +78,7 @@ def _checked(data: bytes, is_format_1: bool) -> bytes:
         archive = zipfile.ZipFile(io.BytesIO(data))
         if archive.testzip() or len(archive.namelist()) != int.from_bytes(data[-12:-10], "little"):
             raise Damaged
-    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
+    except OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error:
         raise Damaged from None
     return data
 

@@ -100,7 +100,7 @@ def advise(config: LiveConfig, experiment: Experiment) -> Recommendation:
     return Recommendation(
         arm=names[allocation.arms[0]],
         batch=tuple(names[arm] for arm in allocation.arms),
-        arms=tuple(map(ArmAdvice, names, *columns)),
+        arms=tuple(map(ArmAdvice, names, *columns, strict=True)),
         algorithm=cell.algorithm.label,
         seed=seed,
         notes=tuple(notes),

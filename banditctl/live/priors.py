@@ -24,4 +24,4 @@ def borrowed(successes: np.ndarray, failures: np.ndarray) -> np.ndarray:
 
 
 def default_priors(successes: np.ndarray, failures: np.ndarray) -> tuple[Prior, ...]:
-    return tuple(map(UNIFORM.after, *borrowed(successes, failures).astype(int).tolist()))
+    return tuple(map(UNIFORM.after, *borrowed(successes, failures).astype(int).tolist(), strict=True))

@@ -64,7 +64,7 @@ def open_table(
     except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"{name}: cannot read the log: {cause}.") from None
-    except (UnicodeError, csv.Error):
+    except UnicodeError, csv.Error:
         raise InputError(
             f"{name} is not a table in UTF-8 or UTF-16 text. Save it as 'CSV UTF-8', "
             "or end its name in .gz, .parquet or .xlsx if it is one of those."

@@ -108,11 +108,11 @@ class Delay:
     laws: tuple[tuple[Law, Law], ...]
 
     @classmethod
-    def of(cls, law: Law) -> "Delay":
+    def of(cls, law: Law) -> Delay:
         return cls(((law, law),))
 
     @classmethod
-    def fixed(cls, pulls: int) -> "Delay":
+    def fixed(cls, pulls: int) -> Delay:
         return cls.of(Law("constant", (float(pulls),)))
 
     @property

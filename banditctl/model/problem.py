@@ -22,7 +22,7 @@ class Prior(NamedTuple):
     def mean(self) -> float:
         return self.alpha / (self.alpha + self.beta)
 
-    def after(self, successes: int, failures: int) -> "Prior":
+    def after(self, successes: int, failures: int) -> Prior:
         return Prior(self.alpha + successes, self.beta + failures)
 
     def __str__(self) -> str:

@@ -55,7 +55,7 @@ class State:
         alphas, betas = np.array(priors, float).T[..., None]
         return alphas + self.counts[SUCCESSES], betas + self.counts[FAILURES]
 
-    def as_reported(self) -> "State":
+    def as_reported(self) -> State:
         """The counts that go with `lateness`: a lost or missed outcome is pending while it is evidence."""
         if self.lateness is None or not self.lateness.written_off.size:
             return self
@@ -71,7 +71,7 @@ class State:
         places = np.arange(self.arms * self.games, dtype=np.int32) if places is None else places
         return self.lateness.young(places)
 
-    def select(self, games: np.ndarray) -> "State":
+    def select(self, games: np.ndarray) -> State:
         """A copy of these games, which may repeat. It remembers nothing."""
         oldest, by_age, pulls = self.oldest_pending, self.pending_by_age, self.pulls_by_age
         return State(

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,6 +12,11 @@ from banditctl.model.problem import Prior
 
 Score = Callable[..., np.ndarray]
 ROUGHNESS = 2.0**-20
+
+
+def arguments_of(score: Score) -> Mapping[str, inspect.Parameter]:
+    """A plug-in's annotations may name types that it imports only for a checker."""
+    return inspect.signature(score, annotation_format=Format.FORWARDREF).parameters
 
 
 class Formula:
@@ -31,7 +37,7 @@ class Formula:
 
     def __init__(self, score: Score, prior: Prior, horizon: int, parameters: Mapping[str, Any]) -> None:
         self.score = score
-        self.declared = frozenset(inspect.signature(score).parameters)
+        self.declared = frozenset(arguments_of(score))
         self.constants = self._select(
             {"alpha": prior.alpha, "beta": prior.beta, "horizon": horizon, **parameters}
         )

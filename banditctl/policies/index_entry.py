@@ -1,7 +1,6 @@
 """The catalogue entry of an index policy: one formula, from which its PARDI and QPM-D forms follow."""
 
 import functools
-import inspect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from banditctl.model.precision import check_resolved, precision_for
 from banditctl.model.problem import Prior
 from banditctl.model.state import State
 from banditctl.policies.entry import Cost, Entry, Parameter, Setting, Supplies
-from banditctl.policies.formula import Formula, Score
+from banditctl.policies.formula import Formula, Score, arguments_of
 from banditctl.policies.index import IndexPolicy
 from banditctl.policies.pardi_policy import PardiPolicy
 from banditctl.policies.policy import Policy
@@ -52,7 +51,7 @@ class IndexEntry(Entry):
 
     def __post_init__(self) -> None:
         """What the formula declares says the rest."""
-        declared = inspect.signature(self.score).parameters.keys()
+        declared = arguments_of(self.score).keys()
         vars(self).update(
             knows_horizon="horizon" in declared,
             randomises=not declared.isdisjoint({"keys", "rng"}),
@@ -61,7 +60,7 @@ class IndexEntry(Entry):
         )
 
     def _compares_posteriors(self) -> bool:
-        return not self.randomises and bool(self.table or "alpha" in inspect.signature(self.score).parameters)
+        return not self.randomises and bool(self.table or "alpha" in arguments_of(self.score))
 
     def precision(self, setting: Setting) -> np.dtype:
         return precision_for(setting.priors) if self._compares_posteriors() else np.dtype(np.float32)

@@ -1,7 +1,6 @@
 """Joint policies: one function scores all of a game's arms at once, with or without PARDI."""
 
 import functools
-import inspect
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +12,7 @@ from banditctl.model.problem import Prior
 from banditctl.model.state import FAILURES, SUCCESSES, State
 from banditctl.policies import general_pardi
 from banditctl.policies.entry import Cost, Entry, Setting, Supplies
-from banditctl.policies.formula import Formula, Score
+from banditctl.policies.formula import Formula, Score, arguments_of
 from banditctl.policies.policy import Scorer
 
 _HISTORY = ("memory", "pending_by_age")  # what the counts do not hold
@@ -79,7 +78,7 @@ class JointEntry(Entry):
         )
 
     def _declares(self, *names: str) -> bool:
-        return not inspect.signature(self.score).parameters.keys().isdisjoint(names)
+        return not arguments_of(self.score).keys().isdisjoint(names)
 
     def check(self, setting: Setting) -> None:
         check_resolved(setting.priors)

@@ -3,7 +3,6 @@
 import ast
 import builtins
 import functools
-import inspect
 import pickle
 import sys
 import types
@@ -12,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from banditctl.errors import InputError
-from banditctl.policies.formula import Score
+from banditctl.policies.formula import Score, arguments_of
 
 _OFFERED = ("s", "f", "pending", "t", "horizon", "alpha", "beta", "rng")
 _JOINT_ONLY = ("memory", "pending_by_age", "in_play")
@@ -45,7 +44,7 @@ def imported_names(source: bytes) -> list[str]:
     """The modules that a file imports. A syntax error is left for `load` to report."""
     try:
         nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError, RecursionError):
+    except SyntaxError, ValueError, RecursionError:
         return []
     plain = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     return plain + [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
@@ -83,21 +82,22 @@ def _load(plugin: Plugin) -> Score:
     if not callable(score):
         raise InputError(f"{plugin}: the file has no function called {plugin.function}")
     try:
-        inspect.signature(score)
+        arguments_of(score)
     except ValueError:
         raise InputError(f"{plugin} does not name its arguments. Wrap it in a function of s and f") from None
     return score
 
 
 def check_arguments(plugin: Plugin, parameters: Collection[str]) -> None:
-    declared = inspect.signature(plugin.load()).parameters
+    declared = arguments_of(plugin.load())
     offered = _OFFERED + _JOINT_ONLY * plugin.joint
     for name, argument in declared.items():
         if name not in (*offered, *parameters) and (argument.default is argument.empty or name == "keys"):
             if name in _JOINT_ONLY:
                 raise InputError(f"{plugin} asks for {name}, but that needs joint: true")
+            bare = argument.replace(annotation=argument.empty)
             raise InputError(
-                f"{plugin} asks for {argument}, but can only receive {', '.join(offered)} and its parameters"
+                f"{plugin} asks for {bare}, but can only receive {', '.join(offered)} and its parameters"
             )
     for name in parameters:
         if name not in declared or name in offered:

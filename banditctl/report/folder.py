@@ -40,7 +40,7 @@ class OutputFolder:
                 Path(name).name: sums
                 for name, sums in json.loads((self.path / MANIFEST).read_bytes()).items()
             }
-        except (FileNotFoundError, ValueError, AttributeError):
+        except FileNotFoundError, ValueError, AttributeError:
             return {}
 
     def _record(self, manifest: Mapping[str, list[str]]) -> None:

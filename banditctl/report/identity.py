@@ -13,7 +13,7 @@ class Identity(NamedTuple):
     settings: str  # the same for an algorithm and its other forms
 
     @classmethod
-    def of(cls, algorithm: Algorithm) -> "Identity":
+    def of(cls, algorithm: Algorithm) -> Identity:
         base, keys = algorithm.base, vars(algorithm)
         stated = [key.name for key in fields(algorithm) if key.default not in (MISSING, keys[key.name])]
         guards = [(name, keys[name]) for name in stated if name not in ("form", "parameters")]

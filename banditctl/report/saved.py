@@ -114,7 +114,7 @@ def read_provenance(folder: Path) -> dict[str, Any]:
     path = folder / PROVENANCE
     try:
         details = dict(json.loads(path.read_bytes())) if path.exists() else {"format": FORMAT}
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(f"{path} is damaged. Run its command again") from None
     if details.get("format") not in range(1, FORMAT + 1):
         raise InputError(

@@ -28,12 +28,12 @@ class Cell:
         return f"{self.algorithm.label} ({self.problem.arms} arms, delay {self.delay}, H = {self.horizon})"
 
     @property
-    def design(self) -> "Cell":
+    def design(self) -> Cell:
         """Without the true rates, which neither a policy nor a test's threshold can depend on."""
         return replace(self, problem=Problem(self.problem.priors))
 
     @property
-    def series(self) -> "Cell":
+    def series(self) -> Cell:
         """The same for cells that one long game serves."""
         return self if self.algorithm.entry.knows_horizon or self.problem.drift else replace(self, horizon=0)
 

@@ -74,7 +74,7 @@ class Curves:
         if not self.pull.size:
             object.__setattr__(self, "pull", np.arange(1, self.regret.size + 1))
 
-    def __getitem__(self, steps: slice) -> "Curves":
+    def __getitem__(self, steps: slice) -> Curves:
         return Curves(*(values[steps] for values in vars(self).values()))
 
 
@@ -98,7 +98,7 @@ class Tally:
         return {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}
 
     @classmethod
-    def merged(cls, tallies: Sequence["Tally"]) -> "Tally":
+    def merged(cls, tallies: Sequence[Tally]) -> Tally:
         """The tallies must be in the order of their games."""
         steps = np.asarray(sum(tally.steps for tally in tallies))
         per_game = cls.joined([tally.per_game for tally in tallies])

@@ -34,7 +34,7 @@ class Truth:
             rates = np.transpose(sets).take(np.arange(numbers.start, numbers.stop) % len(sets), axis=1)
         else:
             keys = arm_keys(self.keys, Purpose.RATE, 0, range(problem.arms))
-            rates = np.array(list(map(_drawn_rates, problem.drawn_from, keys)))
+            rates = np.array(list(map(_drawn_rates, problem.drawn_from, keys, strict=True)))
         self._rates = memory.aligned(np.rint(rates * UNIT).astype(np.uint32))
         self._best_rates = memory.aligned(self._rates.max(axis=0))
         self._factors = problem.drift.odds_factors(horizon) if problem.drift else None
