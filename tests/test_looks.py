@@ -165,31 +165,6 @@ def test_spending_holds_its_size_with_adaptive_allocation_and_dropping():
         assert useless > 2 * useful > 0
 
 
-def assert_size_holds(config, runs):
-    trial = load_trial(config)
-    with Runner(workers=1) as runner:
-        ((_, trials),) = Simulator(trial, runner).trials(trial.cells[-1:], runs)
-    error, _ = trials.error()  # its own ± would also excuse the calibration
-    assert 0 < error < 0.05 + LIMIT * np.sqrt(0.05 * 0.95 / runs)
-
-
-@pytest.mark.parametrize(
-    ("rates", "stop", "sides"),
-    [
-        ([0.97] * 4, {"futility": 0.05}, 1),
-        ([0.98, 0.98, 0.3, 0.3, 0.3], {"spending": "pocock"}, 2),  # the last three are shown worse
-    ],
-)
-def test_the_size_holds_when_dropped_arms_patients_go_to_the_others(rates, stop, sides):
-    config = {"algorithms": "uniform", "rates": rates, "horizons": 200, "looks": [50, 100], "stop": stop}
-    assert_size_holds(config | {"test": {"alpha": 0.05, "sides": sides}}, 40_000)
-
-
-def test_the_size_holds_where_a_deterministic_designs_errors_gather():
-    config = {"algorithms": "ucbt_pardi", "rates": [0.85] * 3, "horizons": 100, "dropout": 0.1}
-    assert_size_holds(config | {"looks": [50], "stop": {"spending": "pocock"}}, 100_000)
-
-
 @pytest.mark.parametrize(
     "stop",
     [{"spending": "pocock", "futility": 0.1}, {"superiority": "calibrate", "inferiority": "calibrate"}],

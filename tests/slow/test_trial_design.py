@@ -60,6 +60,23 @@ def test_partial_nulls_that_calibration_never_saw(algorithm, control):
     assert_size_holds(narrowed(load_trial(config), algorithm, None), RUNS)
 
 
+@pytest.mark.parametrize(
+    ("rates", "stop", "sides"),
+    [
+        ([0.97] * 4, {"futility": 0.05}, 1),
+        ([0.98, 0.98, 0.3, 0.3, 0.3], {"spending": "pocock"}, 2),  # the last three are shown worse
+    ],
+)
+def test_the_size_holds_when_dropped_arms_patients_go_to_the_others(rates, stop, sides):
+    config = {"algorithms": "uniform", "rates": [rates], "horizons": 200, "looks": [50, 100], "stop": stop}
+    assert_size_holds(load_trial(config | {"test": {"alpha": 0.05, "sides": sides}}), 40_000)
+
+
+def test_the_size_holds_where_a_deterministic_designs_errors_gather():
+    config = {"algorithms": "ucbt_pardi", "rates": [0.85] * 3, "horizons": 100, "dropout": 0.1}
+    assert_size_holds(load_trial(config | {"looks": [50], "stop": {"spending": "pocock"}}), 100_000)
+
+
 @pytest.mark.parametrize("label", ["uniform", "adaptive"])
 def test_dropping_arms_for_futility_keeps_the_size(label):
     trial = load_trial(
