@@ -9,13 +9,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import llvmlite.binding
 import numba
 import numpy as np
 import pytest
 from helpers import ROOT, write
 
-from banditctl.compiler import private
+from banditctl.compiler import avx2, private
 from banditctl.compiler.jit import announce_compiling, kernel
+from banditctl.compiler.simd import LANES, load, overwrite, pack
 from banditctl.compiler.sources import file_digest
 from banditctl.execution.pool import Pool
 
@@ -112,6 +114,37 @@ def test_numba_still_has_the_private_parts_that_we_use():
     assert Path(private.cache_folder(first)).is_dir(), "numba no longer says where it caches"
     with pytest.raises(numba.TypingError):  # if it can allocate, numba ignores `_nrt`, and kernels are slow
         allocate(3)
+
+
+@pytest.fixture(params=["portable", "avx2"])
+def lowering(request, monkeypatch):
+    if request.param == "avx2" and not llvmlite.binding.get_host_cpu_features().get("avx2"):
+        pytest.skip("needs AVX2")
+    monkeypatch.setattr(avx2, "is_widest", lambda context: request.param == "avx2")
+
+
+def test_every_mask_packs_its_lanes_in_order(lowering):
+    @numba.njit
+    def pack_rows(rows, counts):
+        for row in range(len(rows)):
+            lanes = load(rows[row], 1, LANES)
+            counts[row] = pack(rows[row], 1, lanes > 0, lanes)
+
+    holds = np.arange(1 << LANES)[:, None] >> np.arange(LANES) & 1
+    lanes = (2 * holds - 1) * np.arange(1, LANES + 1)
+    pack_rows(rows := np.pad(lanes, [(0, 0), (1, 1)]).astype(np.float32), counts := np.empty(len(rows), int))
+    expected = np.take_along_axis(lanes, np.argsort(-holds, kind="stable"), axis=1)
+    assert (counts == holds.sum(axis=1)).all() and not rows[:, [0, -1]].any()
+    assert (rows[:, 1:-1] == expected)[expected > 0].all()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_overwriting_keeps_the_other_lanes(lowering, dtype):
+    write_front = numba.njit(lambda row, count, new: overwrite(row, 1, count, load(new, 0, LANES)))
+    new = np.geomspace(1, 99, LANES, dtype=dtype)
+    for count in range(LANES + 1):
+        write_front(row := np.full(LANES + 2, -0.3, dtype), count, new)
+        assert row.tolist() == [dtype(-0.3), *new[:count], *[dtype(-0.3)] * (LANES + 1 - count)]
 
 
 def test_uncompiled_kernels_play_the_same_games():

@@ -13,18 +13,20 @@ from banditctl.policies.index_entry import EXPLORATION, IndexEntry
 
 
 @kernel
-def _fill(s: np.ndarray, f: np.ndarray, c: float, log_t: np.ndarray, out: np.ndarray) -> None:
+def _fill(s: np.ndarray, f: np.ndarray, c: float, out: np.ndarray) -> None:
+    """`out` starts as ln t."""
     real = out.dtype.type
     for i in range(out.size):
         wins, n = real(s[i]), real(s[i]) + real(f[i])
-        mean, width = wins / n, log_t[i if log_t.size > 1 else 0] / n
+        mean, width = wins / n, out[i] / n
         variance = min(real(0.25), mean * (real(1) - mean) + np.sqrt(width + width))
-        out[i] = mean + real(c) * np.sqrt(width * variance) if n else real(np.inf)
+        bound = mean + real(c) * np.sqrt(width * variance)
+        out[i] = bound if n else real(np.inf)
 
 
 def score(s: np.ndarray, f: np.ndarray, t: int, c: float, rough: bool = False) -> np.ndarray:
-    out = np.empty(s.size, np.float32 if rough else np.float64)
-    _fill(s, f, c, np.log(np.maximum([t], 1)).astype(out.dtype).ravel(), out)  # under QPM-D, t is an array
+    log_t = np.log(np.maximum([t], 1)).ravel()  # under QPM-D, t is an array
+    _fill(s, f, c, out := np.full(s.size, log_t, np.float32 if rough else np.float64))
     return out
 
 

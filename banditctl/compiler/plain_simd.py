@@ -42,6 +42,9 @@ def store(array: np.ndarray, start: int, count: int, value: Any) -> None:
     array[places] = np.broadcast_to(value, LANES)[: places.size]
 
 
+overwrite = store
+
+
 def prefetch(array: np.ndarray, start: int) -> None:
     pass
 

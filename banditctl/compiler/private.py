@@ -28,6 +28,11 @@ def cache_folder(dispatcher: Any) -> str | None:
     return dispatcher.stats.cache_path
 
 
+def cpu_features(context: Any) -> list[str]:
+    """Of the CPU that is being compiled for, such as "+avx2". From within an intrinsic."""
+    return context.codegen().magic_tuple()[2].split(",")
+
+
 def raise_index_error(context: Any, builder: Any, message: str) -> None:
     """From within an intrinsic."""
     context.call_conv.return_user_exc(builder, IndexError, (message,))

@@ -12,21 +12,16 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from banditctl.compiler import plain_simd, private
+from banditctl.compiler import avx2, plain_simd, private
 from banditctl.compiler.jit import BOUNDS_CHECKED, UNCOMPILED
 from banditctl.compiler.plain_simd import LANES, RUN
-from banditctl.compiler.vector import INT, INTS, Vector, as_vector, shuffle, splat
+from banditctl.compiler.vector import INT, INTS, Vector, as_vector, call, shuffle, splat
 
 _LANE_NUMBERS = ir.Constant(INTS, list(range(LANES)))
 
 
 def _operation(typing: Callable[..., Any]) -> Any:
     return getattr(plain_simd, typing.__name__) if UNCOMPILED else intrinsic(typing)
-
-
-def _call(builder: Any, name: str, result: Any, operands: list[Any]) -> Any:
-    kind = ir.FunctionType(result, [operand.type for operand in operands])
-    return builder.call(builder.module.declare_intrinsic(name, fnty=kind), operands)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, *lanes_at: Any) -> Any:
@@ -65,7 +60,7 @@ def _masked(name: str, context: Any, builder: Any, array: Any, arguments: Any, s
     operands = [place, INT(size), _mask(builder, arguments[2])]
     operands = [*operands, ir.Constant(vector, None)] if stored is None else [stored, *operands]
     result = vector if stored is None else ir.VoidType()
-    return _call(builder, f"llvm.masked.{name}.{_type_name(array)}.{place_name}", result, operands)
+    return call(builder, f"llvm.masked.{name}.{_type_name(array)}.{place_name}", result, operands)
 
 
 @_operation
@@ -148,6 +143,21 @@ def store(typing: Any, array: Any, start: Any, count: Any, value: Any) -> Any:
 
 
 @_operation
+def overwrite(typing: Any, array: Any, start: Any, count: Any, value: Any) -> Any:
+    """As `store`, of 0 to `LANES` lanes. The whole vector must be in the array, and this thread's alone."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        *lanes, stored = arguments
+        if avx2.is_widest(context):  # whose masked stores can take forty cycles
+            front, lanes[2] = lanes[2], lanes[2].type(LANES)
+            old = _masked("load", context, builder, array, lanes)
+            stored = avx2.blend_front(builder, array.dtype.bitwidth // 8, front, stored, old)
+        _masked("store", context, builder, array, lanes, stored)
+
+    return types.none(array, types.intp, types.intp, Vector(array.dtype)), emit
+
+
+@_operation
 def prefetch(typing: Any, array: Any, start: Any) -> Any:
     """Start to fetch `array[start]` from memory. Any position is safe."""
 
@@ -155,7 +165,7 @@ def prefetch(typing: Any, array: Any, start: Any) -> Any:
         place = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
         to_read, keep_close, as_data = INT(0), INT(3), INT(1)
         operands = [builder.bitcast(place, ir.IntType(8).as_pointer()), to_read, keep_close, as_data]
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), operands)
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), operands)
 
     return types.none(array, types.intp), emit
 
@@ -290,7 +300,7 @@ def as_word(typing: Any, value: Any) -> Any:
 
 @_operation
 def pack(typing: Any, array: Any, start: Any, holds: Any, vector: Any) -> Any:
-    """Write all the lanes from `array[start]` on, with those that hold in front. Returns how many hold.
+    """Write the lanes that hold from `array[start]` on, and spoil the rest of a vector. Returns how many.
 
     Writing those lanes alone is one instruction, but some CPUs take a hundred cycles over it.
     """
@@ -299,9 +309,14 @@ def pack(typing: Any, array: Any, start: Any, holds: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         row, first, mask, lanes = arguments
-        name = f"llvm.experimental.vector.compress.{_type_name(array)}"
-        packed = _call(builder, name, lanes.type, [lanes, mask, lanes])
-        _masked("store", context, builder, array, [row, first, first.type(LANES)], packed)
+        whole = [row, first, first.type(LANES)]
+        if avx2.is_widest(context):
+            avx2.pack(builder, _address(context, builder, array, *whole, first.type(1)), mask, lanes)
+        else:
+            name = f"llvm.experimental.vector.compress.{_type_name(array)}"
+            _masked(
+                "store", context, builder, array, whole, call(builder, name, lanes.type, [lanes, mask, lanes])
+            )
         return builder.ctpop(builder.zext(builder.bitcast(mask, ir.IntType(LANES)), first.type))
 
     return types.intp(array, types.intp, holds, Vector(array.dtype)), emit

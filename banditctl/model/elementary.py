@@ -9,6 +9,7 @@ from banditctl.compiler.simd import fma
 
 _LN2_HIGH = float(np.float32(math.log(2)))
 _LN2_LOW = math.log(2) - _LN2_HIGH
+_BIAS = 2.0**52 + 1023  # leaves an exponent in the low bits: AVX2 converts no 64-bit integers
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 _ATANH_SERIES = tuple(2 / power for power in range(19, 0, -2))
 
@@ -21,7 +22,7 @@ def exp(x: float) -> float:
     rest, series = x - exponent * _LN2_HIGH - exponent * _LN2_LOW, 0.0
     for coefficient in _EXP_SERIES:
         series = fma(series, rest, coefficient)
-    return series * np.int64((np.int64(exponent) + 1023) << 52).view(np.float64)
+    return series * np.int64(np.float64(exponent + _BIAS).view(np.int64) << 52).view(np.float64)
 
 
 @inline
@@ -33,4 +34,4 @@ def log(x: float) -> float:
     z, series = (mantissa - 1) / (mantissa + 1), 0.0
     for coefficient in _ATANH_SERIES:
         series = fma(series, z * z, coefficient)
-    return fma(z, series, exponent * math.log(2))
+    return fma(z, series, np.int32(exponent) * math.log(2))

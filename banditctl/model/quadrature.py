@@ -49,7 +49,7 @@ def _log_gamma(x: float) -> float:
 def _lay_grid(low: float, spacing: float, points: int, grid: np.ndarray) -> None:
     rates, log_rates = grid[RATE], grid[LOG_RATE]
     for i in range(points):
-        rates[i] = 1 / (1 + exp(-low - i * spacing))
+        rates[i] = 1 / (1 + exp(-low - np.int32(i) * spacing))
     for i in range(points):
         log_rates[i] = log(rates[i])
 
@@ -62,7 +62,7 @@ def _tabulate(
     rates, log_rates, density, cdf = grid[RATE], grid[LOG_RATE], out[DENSITY], out[CDF]
     n, offset = a + b, _log_gamma(a + b) - _log_gamma(a) - _log_gamma(b)
     for i in range(points):
-        density[i] = spacing * exp(offset + n * log_rates[i] - b * (low + i * spacing))
+        density[i] = spacing * exp(offset + n * log_rates[i] - b * (low + np.int32(i) * spacing))
     above = 0.0
     for back in range(points):
         place = np.uint64(points - 1 - back)

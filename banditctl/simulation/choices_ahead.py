@@ -11,7 +11,18 @@ import numpy as np
 
 from banditctl.compiler import memory
 from banditctl.compiler.jit import inline, kernel
-from banditctl.compiler.simd import LANES, RUN, as_word, lanes_of, load, prefetch, ramp, store, take_runs
+from banditctl.compiler.simd import (
+    LANES,
+    RUN,
+    as_word,
+    lanes_of,
+    load,
+    overwrite,
+    prefetch,
+    ramp,
+    store,
+    take_runs,
+)
 from banditctl.model.choice import choose_lanes, tie_scratch
 from banditctl.model.layout import triangle
 from banditctl.model.state import FAILURES, SUCCESSES, State
@@ -117,7 +128,7 @@ def _fill_scores(arms: int, count: int, ahead: Ahead) -> None:
         for game in range(count):
             slot = ahead.slots[turn, game]
             code = codes[slot] = codes[slot] + (codes[slot] >> _PLACE_BITS) + ahead.gains[turn, game]
-            store(scores, slot * LANES, LANES - turn, load(table, (code & _PLACE) * LANES, LANES))
+            overwrite(scores, slot * LANES, LANES - turn, load(table, (code & _PLACE) * LANES, LANES))
 
 
 @inline
