@@ -12,14 +12,18 @@ ILLUSTRATIONS = fig1 fig4 table1
 EXTRAS = table2_default bayes_gap random_delays ages ranking
 TRIALS = trial360 mortality
 
-.PHONY: demo test bounds lint bench bench-quick paper without_opt optimal_games extras $(TRIALS) verify verify-points schemas $(SWEEPS) $(ILLUSTRATIONS) $(EXTRAS)
+.PHONY: demo test test-processes bounds lint bench bench-quick paper without_opt optimal_games extras $(TRIALS) verify verify-points schemas $(SWEEPS) $(ILLUSTRATIONS) $(EXTRAS)
 
 demo: $(VENV)/installed
 	$(BIN)/banditctl sweep configs/demo.yaml --out build/demo
 	$(BIN)/banditctl plot build/demo
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --ignore tests/test_processes.py
+
+# Whole sweeps on workers and a cluster, with interruptions and full disks. They take every core.
+test-processes: $(VENV)/installed-dev
+	$(BIN)/pytest -q tests/test_processes.py
 
 bounds: $(VENV)/installed
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python tests/every_kernel.py > /dev/null
