@@ -49,6 +49,7 @@ def assert_size_holds(trial, runs):
     print(trial.cells[0], errors)
     alpha = trial.protocol.alpha
     assert max(errors) < alpha + LIMIT * math.sqrt(alpha * (1 - alpha) / runs)
+    return errors
 
 
 @pytest.mark.parametrize("algorithm", ["wi_pardi", "ts(floor=0.05)"])
@@ -69,12 +70,14 @@ def test_partial_nulls_that_calibration_never_saw(algorithm, control):
 )
 def test_the_size_holds_when_dropped_arms_patients_go_to_the_others(rates, stop, sides):
     config = {"algorithms": "uniform", "rates": [rates], "horizons": 200, "looks": [50, 100], "stop": stop}
-    assert_size_holds(load_trial(config | {"test": {"alpha": 0.05, "sides": sides}}), 40_000)
+    trial = load_trial(config | {"test": {"alpha": 0.05, "sides": sides}})
+    assert min(assert_size_holds(trial, 40_000)) > 0
 
 
 def test_the_size_holds_where_a_deterministic_designs_errors_gather():
     config = {"algorithms": "ucbt_pardi", "rates": [0.85] * 3, "horizons": 100, "dropout": 0.1}
-    assert_size_holds(load_trial(config | {"looks": [50], "stop": {"spending": "pocock"}}), 100_000)
+    trial = load_trial(config | {"looks": [50], "stop": {"spending": "pocock"}})
+    assert min(assert_size_holds(trial, 100_000)) > 0
 
 
 @pytest.mark.parametrize("label", ["uniform", "adaptive"])
