@@ -38,6 +38,12 @@ def inline(function: Function) -> Function:
     return numba.njit(function, forceinline=True, **_OPTIONS, **private.NO_ENTRY)
 
 
+def stage(function: Function) -> Function:
+    """A helper that loops over a tile. Compiled apart, it has the registers to keep its constants in."""
+    file_digest(inspect.getfile(function))
+    return numba.njit(function, forceinline=False, **_OPTIONS, **private.NO_ENTRY)
+
+
 def anywhere(function: Function) -> Function:
     """A helper that serves kernels, and NumPy code too."""
     file_digest(inspect.getfile(function))

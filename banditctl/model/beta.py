@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from banditctl.compiler import memory
-from banditctl.compiler.jit import inline, kernel
+from banditctl.compiler.jit import inline, kernel, stage
 from banditctl.compiler.lists import list_negatives
 from banditctl.compiler.simd import LANES, fma
 from banditctl.model import elementary
@@ -22,18 +22,28 @@ _F32, _U32, _U64 = np.float32, np.uint32, np.uint64
 _ONE, _HALF, _THIRD = _F32(1), _F32(0.5), _F32(1 / 3)
 _NOT_ACCEPTED = _F32(-1)
 _TILE, _SUBTILE = 4096, 512  # draws that are settled together, and attempted together
+_FIRST, _SECOND, _SLACK, _SPARE, _A, _B, _RETRY_A, _RETRY_B, _RETRY_ODDS = _ROWS = range(9)
+
+
+@inline
+def _reduced(x: np.float32) -> tuple[np.float32, np.float32]:
+    """z and c such that ln x = 2 atanh z + c, with z small: c is the log of a power of two."""
+    bits = _F32(x).view(np.int32)
+    exponent = np.int32(bits - 0x3F3504F3) >> 23  # leaves a mantissa between 1/√2 and √2
+    mantissa = np.int32(bits - (exponent << 23)).view(_F32)
+    return (mantissa - _ONE) / (mantissa + _ONE), _F32(np.int32(exponent)) * _F32(math.log(2))
+
+
+@inline
+def _log_of_reduced(z: np.float32, c: np.float32) -> np.float32:
+    zz = z * z
+    return fma(z, fma(zz, fma(zz, fma(zz, fma(zz, 2 / 9, 2 / 7), 2 / 5), 2 / 3), 2), c)
 
 
 @inline
 def _log(x: np.float32) -> np.float32:
-    """ln x to a few units in the last place: split off the power of two, then sum atanh's series."""
-    bits = _F32(x).view(np.int32)
-    exponent = np.int32(bits - 0x3F3504F3) >> 23  # leaves a mantissa between 1/√2 and √2
-    mantissa = np.int32(bits - (exponent << 23)).view(_F32)
-    z = (mantissa - _ONE) / (mantissa + _ONE)
-    zz = z * z
-    series = fma(zz, fma(zz, fma(zz, fma(zz, 2 / 9, 2 / 7), 2 / 5), 2 / 3), 2)
-    return fma(z, series, _F32(np.int32(exponent)) * _F32(math.log(2)))
+    """ln x to a few units in the last place."""
+    return _log_of_reduced(*_reduced(x))
 
 
 @inline
@@ -42,34 +52,60 @@ def _uniform(bits: np.uint64) -> np.float32:
     return fma(_F32(_U32(bits)), 2.0**-32, 2.0**-33)
 
 
-@inline
-def _to_normals(first: np.ndarray, second: np.ndarray, size: int) -> None:
-    """Turn two rows of uniform numbers into two rows of normal ones."""
+@stage
+def _fill_uniforms(keys: np.ndarray, bits: np.ndarray, rows: np.ndarray, size: int, exact: bool) -> None:
+    """32 bits make the radius, 24 the angle, and 8 lead the test's uniform, which leaves a slack."""
+    radii, angles, slack, halves = rows[_FIRST], rows[_SECOND], rows[_SLACK], bits.view(_U32)
     for i in range(size):
-        first[i] = np.sqrt(_F32(-2) * _log(first[i]))
+        bits[i] = mix(keys[i])
+    for i in range(size):
+        low, high = halves[2 * i], halves[2 * i + 1]
+        radii[i], angles[i] = _uniform(low), fma(_F32(np.int32(high >> 8)), 2.0**-24, 2.0**-33)
+        slack[i] = _F32(np.uint8(high)) if exact else fma(_F32(np.uint8(high)), -1 / 256, 255 / 256)
+    if exact:
+        rest = rows[_SPARE].view(np.int32)
+        for i in range(size):
+            rest[i] = np.int32(mix(bits[i]))
+        for i in range(size):
+            slack[i] = -_log((slack[i] + _uniform(rest[i])) * _F32(1 / 256))
+
+
+@stage
+def _to_normals(rows: np.ndarray, size: int) -> None:
+    """Turn the two rows of uniform numbers into normal ones."""
+    first, second, spare = rows[_FIRST], rows[_SECOND], rows[_SPARE]
+    for i in range(size):
+        first[i], spare[i] = _reduced(first[i])
+    for i in range(size):
+        spare[i] = np.sqrt(_F32(-2) * _log_of_reduced(first[i], spare[i]))
     for i in range(size):
         x = fma(second[i], math.pi / 2, -math.pi / 4)  # a quarter of the angle, which is then doubled twice
         xx = x * x
-        sin = fma(x * xx, fma(xx, fma(xx, fma(xx, 1 / 362880, -1 / 5040), 1 / 120), -1 / 6), x)
-        cos = fma(xx, fma(xx, fma(xx, fma(xx, 1 / 40320, -1 / 720), 1 / 24), -1 / 2), 1)
+        first[i] = fma(x * xx, fma(xx, fma(xx, fma(xx, 1 / 362880, -1 / 5040), 1 / 120), -1 / 6), x)
+        second[i] = fma(xx, fma(xx, fma(xx, fma(xx, 1 / 40320, -1 / 720), 1 / 24), -1 / 2), 1)
+    for i in range(size):
+        sin, cos, radius = first[i], second[i], spare[i]
         twice = sin + sin
         sin, cos = twice * cos, fma(twice, -sin, 1)
-        twice = (sin + sin) * first[i]
-        first[i], second[i] = twice * cos, fma(twice, -sin, first[i])
+        twice = (sin + sin) * radius
+        first[i], second[i] = twice * cos, fma(twice, -sin, radius)
 
 
-@inline
-def _to_gammas(shapes: np.ndarray, row: np.ndarray, slack: np.ndarray, size: int, exact: bool) -> None:
-    """Turn normal numbers into candidates, and add the log of the chance to accept each to `slack`."""
+@stage
+def _to_gammas(shapes: np.ndarray, row: np.ndarray, rows: np.ndarray, size: int, exact: bool) -> None:
+    """Turn normal numbers into candidates, and add the log of the chance to accept each to the slack."""
+    slack, scales = rows[_SLACK], rows[_SPARE]
     for i in range(size):
-        d = shapes[i] - (_THIRD if shapes[i] >= _ONE else _THIRD - _ONE)
-        root = _ONE + row[i] / np.sqrt(_F32(9) * d)
+        d = scales[i] = shapes[i] - (_THIRD if shapes[i] >= _ONE else _THIRD - _ONE)
+        row[i] /= np.sqrt(_F32(9) * d)
+    for i in range(size):
+        d, root = scales[i], _ONE + row[i]
         y = root - _ONE
         if exact:
             log_chance = _F32(3) * d * (_log(root) - y + y * y * (_HALF - y * _THIRD))
             slack[i] += log_chance if root > _F32(0) else _F32(-np.inf)
         else:  # the series' remainder is above −y⁴/4 / min(1, root), and 1/root ≤ 1 − 4y from root = 1/4 up
-            factor = fma(y, 3, -0.75) if y < _F32(0) else _F32(-0.75)
+            factor = fma(min(y, _F32(0)), 3, -0.75)
             bounded = fma(d * (y * y) * (y * y), factor, slack[i])
             slack[i] = bounded if root > _F32(0.25) else _F32(-np.inf)
         row[i] = d * root * root * root
@@ -77,20 +113,20 @@ def _to_gammas(shapes: np.ndarray, row: np.ndarray, slack: np.ndarray, size: int
 
 @inline
 def _attempt(
-    a: np.ndarray, b: np.ndarray, keys: np.ndarray, odds: np.ndarray, rows: np.ndarray, exact: bool
+    a: np.ndarray,
+    b: np.ndarray,
+    keys: np.ndarray,
+    odds: np.ndarray,
+    rows: np.ndarray,
+    words: np.ndarray,
+    exact: bool,
 ) -> None:
     """Fill `odds` with G(b) / G(a), or mark it as not accepted. Short loops keep the pipelines full."""
-    first, second, slack = rows[0], rows[1], rows[2]
-    for i in range(odds.size):
-        bits = mix(keys[i])  # 32 bits for the radius, 24 for the angle, and 8 to lead the test's uniform
-        first[i], second[i] = _uniform(bits), _uniform(bits >> _U64(32) & _U64(0xFFFFFF00))
-        rest = _uniform(mix(bits)) if exact else _ONE
-        slack[i] = (_F32(np.uint8(bits >> _U64(32))) + rest) * _F32(1 / 256)
-    for i in range(odds.size):
-        slack[i] = -_log(slack[i]) if exact else _ONE - slack[i]
-    _to_normals(first, second, odds.size)
-    _to_gammas(a, first, slack, odds.size, exact)
-    _to_gammas(b, second, slack, odds.size, exact)
+    first, second, slack = rows[_FIRST], rows[_SECOND], rows[_SLACK]
+    _fill_uniforms(keys, words[2], rows, odds.size, exact)
+    _to_normals(rows, odds.size)
+    _to_gammas(a, first, rows, odds.size, exact)
+    _to_gammas(b, second, rows, odds.size, exact)
     for i in range(odds.size):
         ratio = second[i] / first[i]
         odds[i] = ratio if slack[i] >= _F32(0) else _NOT_ACCEPTED
@@ -101,19 +137,22 @@ def _settle(
     a: np.ndarray, b: np.ndarray, keys: np.ndarray, odds: np.ndarray, rows: np.ndarray, words: np.ndarray
 ) -> None:
     """Give the draws that the bound did not accept the exact test, and then new candidates."""
-    places, retry_keys, retry_a, retry_b, retry_odds = words[0], words[1], rows[3], rows[4], rows[5]
+    places, retry_keys, rejected = words[0], words[1], words[2]
+    retry_a, retry_b, retry_odds = rows[_RETRY_A], rows[_RETRY_B], rows[_RETRY_ODDS]
     left, attempt = list_negatives(odds, 0, places, 0), 0
     while left:
         for i in range(left):
-            retry_a[i], retry_b[i] = a[places[i]], b[places[i]]
-            retry_keys[i] = draw(mix(keys[places[i]]), attempt) if attempt else keys[places[i]]
+            place = places[i]
+            retry_a[i], retry_b[i], retry_keys[i] = a[place], b[place], keys[place]
+        for i in range(left if attempt else 0):
+            retry_keys[i] = draw(mix(retry_keys[i]), attempt)
         # Whole vectors only: the surplus lanes hold stale numbers, and are ignored.
-        _attempt(retry_a, retry_b, retry_keys, retry_odds[: -(-left // LANES) * LANES], rows, True)
-        rejected = 0
+        _attempt(retry_a, retry_b, retry_keys, retry_odds[: -(-left // LANES) * LANES], rows, words, True)
         for i in range(left):
-            odds[places[i]], places[rejected] = retry_odds[i], places[i]
-            rejected += retry_odds[i] < 0
-        attempt, left = attempt + 1, rejected
+            odds[places[i]] = retry_odds[i]
+        attempt, left = attempt + 1, list_negatives(retry_odds[:left], 0, rejected, 0)
+        for i in range(left):
+            places[i] = places[rejected[i]]
 
 
 @inline
@@ -126,7 +165,7 @@ def _exp(x: np.float32) -> np.float32:
     return series * np.int32((np.int32(exponent) + 127) << 23).view(_F32)
 
 
-@inline
+@stage
 def fill_draws(
     s: np.ndarray,
     f: np.ndarray,
@@ -138,16 +177,16 @@ def fill_draws(
     rows: np.ndarray,
     words: np.ndarray,
 ) -> None:
-    a, b, shrink = rows[6], rows[7], rows[0]
+    a, b, shrink = rows[_A], rows[_B], rows[_SPARE]
     for start in range(0, draws.size, _TILE):
         tile_s, tile_f, tile_keys, odds = s[start:], f[start:], keys[start:], draws[start : start + _TILE]
         for i in range(odds.size):
             a[i], b[i] = _F32(tile_s[i]) + _F32(alpha), _F32(tile_f[i]) + _F32(beta)
         for x in range(0, odds.size, _SUBTILE):
-            _attempt(a[x:], b[x:], tile_keys[x:], odds[x : x + _SUBTILE], rows, False)
+            _attempt(a[x:], b[x:], tile_keys[x:], odds[x : x + _SUBTILE], rows, words, False)
         _settle(a, b, tile_keys, odds, rows, words)
         if min(alpha, beta) < 1:
-            first, second = rows[1], rows[2]
+            first, second = rows[_FIRST], rows[_SECOND]
             for i in range(odds.size):
                 bits = draw(mix(tile_keys[i]), 0)
                 first[i], second[i] = _uniform(bits), _uniform(bits >> _U64(32))
@@ -173,8 +212,8 @@ def _fill_draws(*arguments: Any) -> None:
 
 def draw_scratch() -> tuple[np.ndarray, np.ndarray]:
     """The last two arguments of `fill_draws`."""
-    rows = memory.scratch("draw rows", (8, _TILE + LANES), _F32)
-    return rows, memory.scratch("draw words", (2, _TILE), _U64)
+    rows = memory.scratch("draw rows", (len(_ROWS), _TILE + LANES), _F32)
+    return rows, memory.scratch("draw words", (3, _TILE), _U64)
 
 
 def beta_draws(
