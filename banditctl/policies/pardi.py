@@ -137,6 +137,24 @@ def _sum_terms(
         out[np.uint64(places[number])] = net / total(weight_sum)
 
 
+def _scored_terms(
+    score: Callable[..., np.ndarray],
+    state: State,
+    places: np.ndarray,
+    spans: np.ndarray,
+    size: int,
+    keys: np.ndarray,
+) -> np.ndarray:
+    terms, term_keys = np.empty((2, size + LANES), state.counts.dtype), np.empty(size + LANES, np.uint64)
+    _list_terms(spans, keys.take(places) if keys.size else keys, terms, term_keys)
+    s, f = terms[:, :size]
+    return score(s=s, f=f, pending=np.zeros(size, s.dtype), keys=term_keys[:size])
+
+
+def _negligible_for_draws(belief: Prior) -> float:
+    return NEGLIGIBLE_IN_SINGLE if min(belief) >= 1 else NEGLIGIBLE_IN_DOUBLE
+
+
 def average(
     score: Callable[..., np.ndarray] | np.ndarray,
     state: State,
@@ -152,18 +170,15 @@ def average(
     is_single = out.dtype == np.float32  # a plug-in's is not, and with `rng` its terms must keep their order
     if places.size > _FEW_SUMS and callable(score) and is_single and not state.lateness:
         places = short_sums.average(score, state, places, belief, keys, out)
-    # A sum that PARDI's table could take instead must round as that would.
-    is_rough = min(belief) >= 1 if keys.size else state.lateness and is_single
-    negligible = NEGLIGIBLE_IN_SINGLE if is_rough else NEGLIGIBLE_IN_DOUBLE
+    if keys.size:
+        negligible = _negligible_for_draws(belief)
+    else:  # a sum that PARDI's table could take instead must round as that would
+        negligible = NEGLIGIBLE_IN_SINGLE if state.lateness and is_single else NEGLIGIBLE_IN_DOUBLE
     for part, weights, spans, size in _laws(state, places, belief, negligible):
         if isinstance(score, np.ndarray):
             _sum_terms(score, True, weights, spans, part, out)
-            continue
-        terms, term_keys = np.empty((2, size + LANES), state.counts.dtype), np.empty(size + LANES, np.uint64)
-        _list_terms(spans, keys.take(part) if keys.size else keys, terms, term_keys)
-        s, f = terms[:, :size]
-        values = score(s=s, f=f, pending=np.zeros(size, s.dtype), keys=term_keys[:size])
-        _sum_terms(values, False, weights, spans, part, out)
+        else:
+            _sum_terms(_scored_terms(score, state, part, spans, size, keys), False, weights, spans, part, out)
 
 
 def average_log_odds(
@@ -176,8 +191,10 @@ def average_log_odds(
 ) -> None:
     """With draws and their mean as log-odds. X and 1 − X are averaged apart, so neither rounds away."""
     means = np.empty((2, out.size))
-    average(lambda **terms: from_log_odds(score(**terms)), state, places, belief, keys, means[0])
-    average(lambda **terms: from_log_odds(-score(**terms)), state, places, belief, keys, means[1])
+    for part, weights, spans, size in _laws(state, places, belief, _negligible_for_draws(belief)):
+        log_odds = _scored_terms(score, state, part, spans, size, keys)
+        _sum_terms(from_log_odds(log_odds), False, weights, spans, part, means[0])
+        _sum_terms(from_log_odds(-log_odds), False, weights, spans, part, means[1])
     out[places] = np.log(means[0, places] / means[1, places])
 
 

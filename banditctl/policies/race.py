@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from banditctl.compiler import memory
-from banditctl.compiler.jit import inline, kernel
+from banditctl.compiler.jit import inline, kernel, stage
 from banditctl.compiler.simd import (
     LANES,
     any_lane,
@@ -36,7 +36,7 @@ TOO_CLOSE = -1  # in place of an arm
 _F32, _U32, _U64 = np.float32, np.uint32, np.uint64
 _SCORE = int(Purpose.SCORE)
 MOST_PENDING = 100  # with more, a weight could overflow on its way
-_TILE_PLACES = 2048
+_TILE_PLACES = 4096
 _ROUNDING = 2.0**-19  # more than each pending pull can add to the error of a bound
 # The rows of `runners`, the arms that are still drawing. Of a runner's _U pending pulls, its next term up has
 # _WINS successes and its next term down has _LOSSES failures. _UP and _DOWN are the weights of those terms.
@@ -72,7 +72,7 @@ def _list_central_terms(size: int, alpha: float, beta: float, runners: np.ndarra
         store(terms[_TERM_F], x, LANES, load(runners[_F], x, LANES) + load(runners[_U], x, LANES) - delta)
 
 
-@inline
+@stage
 def _keep_pending(size: int, runners: np.ndarray, terms: np.ndarray, bounds: np.ndarray) -> int:
     """With nothing pending, the first draw is the score. Returns how many runners are left."""
     kept = 0
@@ -96,19 +96,29 @@ def _ratio(k: Any, u: Any, own: Any, other: Any) -> Any:
 
 
 @inline
+def _chance(wins: Any, losses: Any, a: Any, b: Any) -> Any:
+    """By Pólya's urn: the commoner outcomes in a row, and then the few others, each put in any position."""
+    won = losses < wins
+    many, few = where(won, wins, losses), where(won, losses, wins)
+    common, rare, one = where(won, a, b), where(won, b, a), lanes_of(_F32, 1)
+    k, chance = one - 1, one
+    while any_lane(k < many):
+        k, chance = k + 1, chance * where(k + 1 > many, 1, (common + k) / (a + b + k))
+    k = one - 1
+    while any_lane(k < few):
+        factor = (rare + k) * (many + (k + 1)) / ((a + b + many + k) * (k + 1))
+        k, chance = k + 1, chance * where(k + 1 > few, 1, factor)
+    return chance
+
+
+@stage
 def _weigh_central_terms(
     size: int, alpha: float, beta: float, runners: np.ndarray, terms: np.ndarray
 ) -> None:
     for x in range(0, size, LANES):
         a, b = load(runners[_S], x, LANES) + alpha, load(runners[_F], x, LANES) + beta
         u, wins = load(runners[_U], x, size - x), load(terms[_DELTA], x, LANES)
-        pull, one = lanes_of(_F32, 0), lanes_of(_F32, 1)
-        weight = one
-        while any_lane(pull < u):  # Pólya's urn: the successes, in any order, and then the failures
-            is_win = pull < wins
-            ways = where(is_win, (a + pull) * (u - pull), b + (pull - wins))
-            factor = ways / (where(is_win, pull + 1, one) * (a + b + pull))
-            pull, weight = pull + 1, where(pull < u, weight * factor, weight)
+        weight = _chance(wins, u - wins, a, b)
         store(terms[_WEIGHT], x, LANES, weight)
         store(runners[_UP], x, LANES, weight * _ratio(wins, u, a, b))
         store(runners[_DOWN], x, LANES, weight * _ratio(u - wins, u, b, a))
@@ -116,7 +126,7 @@ def _weigh_central_terms(
         store(runners[_LOSSES], x, LANES, u - wins + 1)
 
 
-@inline
+@stage
 def _list_next_terms(
     size: int, each: int, alpha: float, beta: float, runners: np.ndarray, terms: np.ndarray
 ) -> None:
@@ -144,7 +154,7 @@ def _number_places(size: int, runners: np.ndarray, places: np.ndarray) -> None:
         places[i] = np.int32(runners[_PLACE, i])
 
 
-@inline
+@stage
 def _tighten(size: int, each: int, places: np.ndarray, terms: np.ndarray, bounds: np.ndarray) -> None:
     gains, shortfalls, worst, best = terms[_TERM_S], terms[_TERM_F], bounds[_WORST], bounds[_BEST]
     for x in range(0, size, LANES):
@@ -169,7 +179,7 @@ def _fill_bars(arms: int, width: int, bounds: np.ndarray) -> None:
         store(bounds[_BAR], x, LANES, where(second < bar, np.inf, bar))
 
 
-@inline
+@stage
 def _keep_contenders(
     size: int, width: int, places: np.ndarray, bounds: np.ndarray, leads: np.ndarray, runners: np.ndarray
 ) -> int:
@@ -230,7 +240,7 @@ def _fill_winners(
             for term in range(each):
                 row, deltas = term_keys[term * size :], terms[_DELTA, term * size :]
                 for i in range(size):
-                    row[i] = own_keys[i] + _U64(np.int32(deltas[i])) * GOLDEN
+                    row[i] = own_keys[i] + _U64(_U32(np.int32(deltas[i]))) * GOLDEN
             draws = terms[_DRAW, : each * size]
             fill_draws(terms[_TERM_S], terms[_TERM_F], alpha, beta, term_keys, False, draws, *scratch)
             if lap == 1:

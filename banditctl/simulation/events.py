@@ -3,6 +3,7 @@
 import numpy as np
 
 from banditctl.compiler.jit import inline, kernel
+from banditctl.compiler.simd import LANES, load, ramp, store
 from banditctl.model.state import PULLS
 
 FEW_ARMS = 3  # up to here, a vector pass over every arm is faster than visiting one arm of each game
@@ -17,10 +18,18 @@ def add_tile(events: np.ndarray, start: int, counts: np.ndarray, planes: int, fl
         for event in events:
             flat[event] += 1
         return
-    for first in range(start, planes * arms * games, games):
-        row = flat[first:]
-        for game in range(events.size):
-            row[game] += np.uint32(events[game] - np.uint32(first)) < np.uint32(events.size)
+
+    def add(x: int, count: int, rows: int) -> None:
+        firsts = load(events, x, count) - ramp(events, start + x)
+        for row in range(rows):
+            at = row * games + start + x
+            store(flat, at, count, load(flat, at, count) + (firsts == row * games))
+
+    whole = events.size // LANES * LANES
+    for x in range(0, whole, LANES):
+        add(x, LANES, planes * arms)
+    if whole < events.size:
+        add(whole, events.size - whole, planes * arms)
 
 
 @kernel
