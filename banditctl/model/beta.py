@@ -22,7 +22,8 @@ _F32, _U32, _U64 = np.float32, np.uint32, np.uint64
 _ONE, _HALF, _THIRD = _F32(1), _F32(0.5), _F32(1 / 3)
 _NOT_ACCEPTED = _F32(-1)
 _TILE, _SUBTILE = 4096, 512  # draws that are settled together, and attempted together
-_FIRST, _SECOND, _SLACK, _SPARE, _A, _B, _RETRY_A, _RETRY_B, _RETRY_ODDS = _ROWS = range(9)
+_FIRST, _SECOND, _SLACK, _SPARE, _SPREAD, _A, _B, _RETRY_A, _RETRY_B, _RETRY_ODDS = _ROWS = range(10)
+_PLACES, _RETRY_KEYS, _BITS = _WORDS = range(3)
 
 
 @inline
@@ -94,12 +95,12 @@ def _to_normals(rows: np.ndarray, size: int) -> None:
 @stage
 def _to_gammas(shapes: np.ndarray, row: np.ndarray, rows: np.ndarray, size: int, exact: bool) -> None:
     """Turn normal numbers into candidates, and add the log of the chance to accept each to the slack."""
-    slack, scales = rows[_SLACK], rows[_SPARE]
+    slack, scales, spreads = rows[_SLACK], rows[_SPARE], rows[_SPREAD]
     for i in range(size):
         d = scales[i] = shapes[i] - (_THIRD if shapes[i] >= _ONE else _THIRD - _ONE)
-        row[i] /= np.sqrt(_F32(9) * d)
+        spreads[i] = np.sqrt(_F32(9) * d)
     for i in range(size):
-        d, root = scales[i], _ONE + row[i]
+        d, root = scales[i], _ONE + row[i] / spreads[i]
         y = root - _ONE
         if exact:
             log_chance = _F32(3) * d * (_log(root) - y + y * y * (_HALF - y * _THIRD))
@@ -123,7 +124,7 @@ def _attempt(
 ) -> None:
     """Fill `odds` with G(b) / G(a), or mark it as not accepted. Short loops keep the pipelines full."""
     first, second, slack = rows[_FIRST], rows[_SECOND], rows[_SLACK]
-    _fill_uniforms(keys, words[2], rows, odds.size, exact)
+    _fill_uniforms(keys, words[_BITS], rows, odds.size, exact)
     _to_normals(rows, odds.size)
     _to_gammas(a, first, rows, odds.size, exact)
     _to_gammas(b, second, rows, odds.size, exact)
@@ -137,7 +138,7 @@ def _settle(
     a: np.ndarray, b: np.ndarray, keys: np.ndarray, odds: np.ndarray, rows: np.ndarray, words: np.ndarray
 ) -> None:
     """Give the draws that the bound did not accept the exact test, and then new candidates."""
-    places, retry_keys, rejected = words[0], words[1], words[2]
+    places, retry_keys, rejected = words[_PLACES], words[_RETRY_KEYS], words[_BITS]
     retry_a, retry_b, retry_odds = rows[_RETRY_A], rows[_RETRY_B], rows[_RETRY_ODDS]
     left, attempt = list_negatives(odds, 0, places, 0), 0
     while left:
@@ -213,7 +214,7 @@ def _fill_draws(*arguments: Any) -> None:
 def draw_scratch() -> tuple[np.ndarray, np.ndarray]:
     """The last two arguments of `fill_draws`."""
     rows = memory.scratch("draw rows", (len(_ROWS), _TILE + LANES), _F32)
-    return rows, memory.scratch("draw words", (3, _TILE), _U64)
+    return rows, memory.scratch("draw words", (len(_WORDS), _TILE), _U64)
 
 
 def beta_draws(
