@@ -18,10 +18,7 @@ _LEAST_GAMES = 250  # below this, Python's share of a step outweighs the misses
 _WORLD_BYTES = 1 << 27
 _ADVANCE_SECONDS = 0.5  # the longest that a world goes without a chance to report
 _GAME_BYTES, _ARM_BYTES, _EVENT_BYTES, _AGE_BYTES = 48, 32, 4, 15
-_PULL_BYTES, _LAW_BYTES = (
-    30,
-    70,
-)  # for each pull of the horizon: in any world, and for each of a calendar's laws
+_PULL_BYTES, _LAW_BYTES = 30, 70  # for each pull: in any world, and for each of a calendar's laws
 _ROUND_GAMES = 10**5, 10**6, 10**7
 _SAMPLE_GAMES = 4096
 _PULL_NANOSECONDS, _CALENDAR_NANOSECONDS = 2, 4
