@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import oracle
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from banditctl.model import beta
 from banditctl.model.beta import beta_draws
 from banditctl.model.pending import pending_law
 from banditctl.model.streams import GOLDEN, Purpose, game_keys, uniforms
@@ -32,6 +34,18 @@ def test_beta_draws_follow_scipy_into_the_tails(a, b):
         expected * (1 - expected) / sample.size
     )
     assert np.abs(z).max() < LIMIT
+
+
+@pytest.mark.parametrize("shape", [0.01, 1, 2, 7, 400])
+def test_the_samplers_bound_is_below_the_chance_to_accept(shape):
+    d, roots = shape + (shape < 1) - 1 / 3, np.linspace(0.01, 3, 4000)
+    normals = (roots - 1) * np.sqrt(9 * d)
+    rows = np.zeros((len(beta._ROWS), roots.size), np.float32)
+    bound = numba.njit(lambda shapes, row, rows: beta._to_gammas(shapes, row, rows, row.size, False))
+    bound(np.full(roots.size, shape, np.float32), normals.astype(np.float32), rows)
+    log_chance = normals**2 / 2 + d * (1 - roots**3 + 3 * np.log(roots))  # Marsaglia and Tsang (2000)
+    assert (rows[beta._SLACK] <= log_chance * (1 - 1e-4) + 1e-12).all()  # both are rounded
+    assert (rows[beta._SLACK] > 2 * log_chance - 1e-9)[(roots > 0.26) & (roots < 2)].all()
 
 
 def test_a_draw_does_not_depend_on_its_neighbours():

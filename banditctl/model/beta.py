@@ -56,7 +56,7 @@ def _uniform(bits: np.uint64) -> np.float32:
 @stage
 def _fill_uniforms(keys: np.ndarray, bits: np.ndarray, rows: np.ndarray, size: int, exact: bool) -> None:
     """32 bits make the radius, 24 the angle, and 8 lead the test's uniform, which leaves a slack."""
-    radii, angles, slack, halves = rows[_FIRST], rows[_SECOND], rows[_SLACK], bits.view(_U32)
+    radii, angles, slack, halves = rows[_FIRST], rows[_SECOND], rows[_SLACK], bits.view(_U32)  # low first
     for i in range(size):
         bits[i] = mix(keys[i])
     for i in range(size):
@@ -105,8 +105,8 @@ def _to_gammas(shapes: np.ndarray, row: np.ndarray, rows: np.ndarray, size: int,
         if exact:
             log_chance = _F32(3) * d * (_log(root) - y + y * y * (_HALF - y * _THIRD))
             slack[i] += log_chance if root > _F32(0) else _F32(-np.inf)
-        else:  # the series' remainder is above −y⁴/4 / min(1, root), and 1/root ≤ 1 − 4y from root = 1/4 up
-            factor = fma(min(y, _F32(0)), 3, -0.75)
+        else:  # the series' remainder is −y⁴/4 times a convex function, which is below 1 − 7y/3 on (−3/4, 0)
+            factor = fma(min(y, _F32(0)), 1.75, -0.75)
             bounded = fma(d * (y * y) * (y * y), factor, slack[i])
             slack[i] = bounded if root > _F32(0.25) else _F32(-np.inf)
         row[i] = d * root * root * root

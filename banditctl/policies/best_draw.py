@@ -12,7 +12,8 @@ from banditctl.model.streams import Purpose, counter, subkey
 from banditctl.policies.index import IndexPolicy
 
 _SCORE = int(Purpose.SCORE)
-_GAMES_AT_ONCE = 2048  # with fewer, it is better to draw for all the arms together
+_TILE = 4096
+_LEAST_GAMES = 2048  # with fewer, it is better to draw for all the arms together
 
 
 @kernel
@@ -29,8 +30,8 @@ def _fill_choices(
     scratch: tuple[np.ndarray, np.ndarray],
     ties: np.ndarray,
 ) -> None:
-    for start in range(0, out.size, _GAMES_AT_ONCE):
-        chosen, game_keys = out[start : start + _GAMES_AT_ONCE], keys[start:]
+    for start in range(0, out.size, _TILE):
+        chosen, game_keys = out[start : start + _TILE], keys[start:]
         for arm in range(len(draws)):
             for game in range(chosen.size):
                 arm_keys[game] = subkey(game_keys[game], counter(_SCORE, arm, t))
@@ -44,7 +45,7 @@ class BestDraw(IndexPolicy):
 
     def _choose_untabled(self, state: State) -> np.ndarray | None:
         ((formula, _),) = self.groups
-        if state.games < _GAMES_AT_ONCE or state.in_play is not None or state.t >= formula.log_odds_from:
+        if state.games < _LEAST_GAMES or state.in_play is not None or state.t >= formula.log_odds_from:
             return None
         out = memory.empty((state.games,), np.int32)
         _fill_choices(
@@ -53,10 +54,10 @@ class BestDraw(IndexPolicy):
             state.t,
             float(formula.constants["alpha"]),
             float(formula.constants["beta"]),
-            np.full(_GAMES_AT_ONCE, self.random_ties, np.uint8),
+            np.full(_TILE, self.random_ties, np.uint8),
             out,
-            memory.scratch("draws", (state.arms, _GAMES_AT_ONCE + LANES), np.float32),
-            memory.scratch("arm keys", (_GAMES_AT_ONCE,), np.uint64),
+            memory.scratch("draws", (state.arms, _TILE + LANES), np.float32),
+            memory.scratch("arm keys", (_TILE,), np.uint64),
             draw_scratch(),
             tie_scratch(state.arms),
         )

@@ -35,7 +35,7 @@ TOO_CLOSE = -1  # in place of an arm
 
 _F32, _U32, _U64 = np.float32, np.uint32, np.uint64
 _SCORE = int(Purpose.SCORE)
-MOST_PENDING = 100  # with more, a weight could overflow on its way
+MOST_PENDING = 100  # with many more, a weight could underflow on its way
 _TILE_PLACES = 4096
 _ROUNDING = 2.0**-19  # more than each pending pull can add to the error of a bound
 # The rows of `runners`, the arms that are still drawing. Of a runner's _U pending pulls, its next term up has
@@ -102,8 +102,9 @@ def _chance(wins: Any, losses: Any, a: Any, b: Any) -> Any:
     many, few = where(won, wins, losses), where(won, losses, wins)
     common, rare, one = where(won, a, b), where(won, b, a), lanes_of(_F32, 1)
     k, chance = one - 1, one
-    while any_lane(k < many):
-        k, chance = k + 1, chance * where(k + 1 > many, 1, (common + k) / (a + b + k))
+    while any_lane(k < many):  # the body tests k afresh: to carry a mask round a loop is slow
+        factor = (common + k) / (a + b + k)
+        k, chance = k + 1, chance * where(k + 1 > many, 1, factor)
     k = one - 1
     while any_lane(k < few):
         factor = (rare + k) * (many + (k + 1)) / ((a + b + many + k) * (k + 1))
@@ -117,7 +118,7 @@ def _weigh_central_terms(
 ) -> None:
     for x in range(0, size, LANES):
         a, b = load(runners[_S], x, LANES) + alpha, load(runners[_F], x, LANES) + beta
-        u, wins = load(runners[_U], x, size - x), load(terms[_DELTA], x, LANES)
+        u, wins = load(runners[_U], x, size - x), load(terms[_DELTA], x, size - x)
         weight = _chance(wins, u - wins, a, b)
         store(terms[_WEIGHT], x, LANES, weight)
         store(runners[_UP], x, LANES, weight * _ratio(wins, u, a, b))

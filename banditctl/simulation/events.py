@@ -19,17 +19,17 @@ def add_tile(events: np.ndarray, start: int, counts: np.ndarray, planes: int, fl
             flat[event] += 1
         return
 
-    def add(x: int, count: int, rows: int) -> None:
-        firsts = load(events, x, count) - ramp(events, start + x)
-        for row in range(rows):
+    def add(x: int, count: int) -> None:
+        row_starts = load(events, x, count) - ramp(events, start + x)
+        for row in range(planes * arms):
             at = row * games + start + x
-            store(flat, at, count, load(flat, at, count) + (firsts == row * games))
+            store(flat, at, count, load(flat, at, count) + (row_starts == row * games))
 
     whole = events.size // LANES * LANES
     for x in range(0, whole, LANES):
-        add(x, LANES, planes * arms)
+        add(x, LANES)
     if whole < events.size:
-        add(whole, events.size - whole, planes * arms)
+        add(whole, events.size - whole)
 
 
 @kernel
