@@ -170,6 +170,10 @@ PAST_LIMITS = {
         (changed("horizons: {from: 1, to: 9000}"), "Set curves: false"),
         (changed("horizons: []"), "at least 1 item"),
         (changed("arms: 1"), "arms: must be greater than or equal to 2"),
+        (changed("title: Mine"), "title: unknown key. It belongs inside figure"),
+        (changed("floor: 0.1"), "floor: unknown key. It belongs inside algorithms"),
+        (changed("arm: 2"), "arm: unknown key. Did you mean arms"),
+        (changed("window: 20"), "window: unknown key. It belongs inside delays"),
         (changed("horizon: 5"), "line 7: horizon: unknown key. Did you mean horizons"),
         (
             changed("algorithms: [ts, ucbtt]"),

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import (
     AfterValidator,
@@ -124,12 +124,27 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
-        keys = [field.alias or name for name, field in cls.model_fields.items()]
+        keys = _keys(cls)
         for key in data if isinstance(data, dict) else ():
             if key not in keys:
-                hint = "Put a space after the colon" if ":" in str(key) else suggestion(str(key), keys)
-                raise UnknownKey(str(key), f"unknown key. {hint}")
+                raise UnknownKey(str(key), f"unknown key. {_hint(str(key), keys)}")
         return data
+
+
+def _keys(kind: Any) -> dict[str, Any]:
+    """Those that a value of this type can have, each with its own type."""
+    if isinstance(kind, type) and issubclass(kind, Section):
+        return {field.alias or name: field.annotation for name, field in kind.model_fields.items()}
+    return {key: inner for part in get_args(kind) for key, inner in _keys(part).items()}
+
+
+def _hint(key: str, keys: dict[str, Any]) -> str:
+    if ":" in key:
+        return "Put a space after the colon"
+    homes = [home for home, kind in keys.items() if key in _keys(kind)]
+    if homes and f"{key}s" not in keys:
+        return f"It belongs inside {' or '.join(homes)}"
+    return suggestion(key, keys)
 
 
 class UnknownKey(ValueError):
