@@ -1,3 +1,4 @@
+import functools
 import hashlib
 import json
 from pathlib import Path
@@ -33,6 +34,21 @@ def test_a_plugin_plays_the_games_of_its_built_in_twin(cache, pardi):
 def test_annotations_may_name_types_that_were_never_imported(cache, joint):
     source = GREEDY.replace("(s, f,", "(s: Counts, f: np.ndarray,")
     mine, twin = rows(algorithms=[plugin(source, joint=joint), "greedy"], **GAME)
+    assert mine.regret == twin.regret
+
+
+def test_so_may_those_of_a_function_and_of_its_helpers(cache):
+    def count(first: Counts, *rest: Counts, scale=1) -> Counts:  # noqa: F821
+        return scale * first + (count(*rest) if rest else 0)
+
+    @functools.wraps(count)
+    def wrapped(*numbers):
+        return count(*numbers)
+
+    def score(s: Counts, f, alpha, beta, bonus=0):  # noqa: F821
+        return (s + alpha + bonus) / wrapped(s, f, alpha, beta)
+
+    mine, twin = rows(algorithms=[score, "greedy"], **GAME)
     assert mine.regret == twin.regret
 
 

@@ -1,6 +1,5 @@
 """The `plugin` key: from a reference, or a Python function, to a plug-in."""
 
-import inspect
 import secrets
 from collections.abc import Callable
 from dataclasses import replace
@@ -40,16 +39,10 @@ def _from_file(reference: str, folder: Path) -> Plugin:
 
 
 def _from_function(score: Score) -> Plugin:
-    """Pickled with its code and the globals that it uses, and not just by name."""
-    import cloudpickle  # slow to import
+    from banditctl.config.pickling import by_value  # slow to import
 
-    name, module = getattr(score, "__name__", "score").strip("<>"), inspect.getmodule(score)
-    if module:
-        cloudpickle.register_pickle_by_value(module)
+    name = getattr(score, "__name__", "score").strip("<>")
     try:
-        return Plugin(cloudpickle.dumps(score), name)
+        return Plugin(by_value(score), name)
     except Exception as error:
         raise InputError(f"plug-in {name} cannot be sent to workers: {error}") from None
-    finally:
-        if module:
-            cloudpickle.unregister_pickle_by_value(module)
