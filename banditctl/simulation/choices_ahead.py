@@ -29,7 +29,7 @@ from banditctl.model.state import FAILURES, SUCCESSES, State
 from banditctl.policies.lookup import ScoreTable
 from banditctl.policies.tabled_choice import Lookups
 
-TILE = 256  # games
+TILE = 256  # games, or states
 _U32, _U64 = np.uint32, np.uint64
 _FEW_ARMS = 7  # each arm beyond these saves a game about what half a state costs in the table
 _PLACE_BITS = 20  # an arm's code has its place in the table, and above that n, its known outcomes
@@ -54,9 +54,12 @@ class Ahead(NamedTuple):
 
 @kernel
 def _interleave(tables: tuple[ScoreTable, ...], out: np.ndarray) -> None:
-    for state in range(len(out)):
+    for start in range(0, len(out), TILE):
+        rows = out[start : start + TILE]
         for turn in range(LANES):
-            out[state, LANES - 1 - turn] = tables[turn].values[state]
+            scores = tables[turn].values[start:]
+            for state in range(len(rows)):
+                rows[state, LANES - 1 - turn] = scores[state]
 
 
 def prepare(state: State, delay: int, lookups: Lookups) -> Ahead | None:
@@ -110,7 +113,7 @@ def _read_events(
     events: np.ndarray, start: int, count: int, arms: int, slots: np.ndarray, gains: np.ndarray
 ) -> None:
     """A failure moves its arm n + 1 places on in the table, and a success one further."""
-    lanes, reciprocal = ramp(events, 0), 2**32 // events.size + 1
+    lanes, reciprocal = ramp(events, 0), _U32(2**32 // events.size + 1)
     row = lanes_of(_U32, as_word(load(events, start, count) - lanes - start) * reciprocal >> 32)  # of counts
     won = lanes_of(_U32, row >= arms)
     store(slots, 0, LANES, (row - won * arms) * _PITCH + lanes)
