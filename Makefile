@@ -46,7 +46,7 @@ paper: $(VENV)/installed
 	$(MAKE) -j1 $(WITH_OPT)
 
 without_opt:
-	$(MAKE) -j1 $(ILLUSTRATIONS) $(WITHOUT_OPT)
+	for target in $(ILLUSTRATIONS) $(WITHOUT_OPT); do $(MAKE) $$target || exit; done
 
 optimal_games: $(VENV)/installed
 	$(BIN)/banditctl sweep configs/$@.yaml --out build/$@ > /dev/null

@@ -41,6 +41,7 @@ def inline(function: Function) -> Function:
 def stage(function: Function) -> Function:
     """A helper that loops over a tile. Compiled apart, it has the registers to keep its constants in."""
     file_digest(inspect.getfile(function))
+    # Unless `forceinline` is given, numba hands down that of a caller.
     return numba.njit(function, forceinline=False, **_OPTIONS, **private.NO_ENTRY)
 
 
