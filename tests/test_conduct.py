@@ -146,7 +146,7 @@ def test_patients_whom_only_the_log_or_the_record_has_are_named(cache):
 
 
 def test_a_stop_stands_once_it_is_recorded(cache):
-    design = DESIGN | {"looks": 8, "stop": {"superiority": 0.99}}
+    design = DESIGN | {"looks": [8], "stop": {"superiority": 0.99}}
     rows = recorded([{"drug": "1", "placebo": "0"}] * 8, design)
     assert ask(rows, "009", design).winner == "drug"
     rows[0][2] = str(1 - int(rows[0][2]))
@@ -176,7 +176,7 @@ def test_probabilities_change_only_at_looks_and_arms_are_dropped(cache):
 
 
 def test_a_look_takes_outcomes_in_the_order_that_they_became_known(cache):
-    design = LOOKS | {"looks": 2, "stop": {}, "algorithms": "greedy(at_looks=true)"}
+    design = LOOKS | {"looks": [2], "stop": {}, "algorithms": "greedy(at_looks=true)"}
     patients = "a,1,2026-01-01,2026-01-20", "b,1,2026-01-02,2026-01-05", "c,0,2026-01-03,2026-01-06"
     assert weights(enrol(log(*patients, header="id,arm,outcome,assigned,observed"), design)) == [0, 1, 0]
 

@@ -95,6 +95,19 @@ def test_as_people_type_it(load, content):
     assert typed[0].cell.algorithm.label == "wi_pardi"
 
 
+def test_shares_may_be_percentages(load):
+    trial = "algorithms: ts(floor={})\nrates: [{}, {}]\nhorizons: 50\ndropout: {}\ntest: {{alpha: {}}}"
+    typed = load(text := trial.format("10%", "2.9%", "57 %", "7%", "2.5%"), load_trial)
+    clean = load(trial.format(0.1, 0.029, 0.57, 0.07, 0.025), load_trial)
+    assert (typed.cells, typed.protocol) == (clean.cells, clean.protocol)
+    jsonschema.validate(yaml.safe_load(text), TrialConfig.model_json_schema())
+
+
+@pytest.mark.parametrize("horizons", ["[5,100,200]", "[5, 100,200]", "[5, 100, 200]"])
+def test_a_list_needs_no_spaces(load, horizons):
+    assert [r.cell.horizon for r in load(changed(f"horizons: {horizons}")).requests] == [5, 100, 200]
+
+
 def test_ranges_include_both_ends_and_grids_inherit(load):
     sweep = load(
         changed("horizons: [{from: 20, to: 50, step: 20}, 7]")
@@ -148,6 +161,11 @@ PAST_LIMITS = {
         (CLEAN.replace("arms: ", "arms:\u00a0"), "line 2: YAML does not allow a no-break space"),
         ("seed:\u00a01\narms: 2", "line 1: YAML does not allow a no-break space"),
         (changed("horizons: [1,000]"), "1,000 is ambiguous"),
+        (changed("horizons: [500, 1,500]"), "1,500 is ambiguous"),
+        (changed("delays: [1,200, 2,400]"), "1,200 is ambiguous"),
+        (changed("priors: [50%, 1]"), "priors: expected a finite number"),
+        (changed("rates: [50%, 120%]"), "rates: must be less than or equal to 1"),
+        (changed("rates:\n- 2,5%\n- 3%"), "decimals with a point"),
         (changed("runs: 1,000"), "runs: expected a finite number, not '1,000'.*no commas"),
         (changed("runs: true"), "line 6: runs: expected a finite number, not 'true'"),
         (changed("runs: 2.5"), "whole number"),

@@ -119,7 +119,7 @@ def test_looks_go_on_after_the_last_patient(delay):
 
 
 def test_the_clock_stops_when_every_outcome_is_in():
-    config = {"algorithms": "ts", "rates": [0.2, 0.2], "horizons": 30, "looks": 10, "delays": 80}
+    config = {"algorithms": "ts", "rates": [0.2, 0.2], "horizons": 30, "looks": [10], "delays": 80}
     trial = load_trial(config)
     cell = trial.cells[-1]
     watch = Monitoring(Rules(trial.protocol, cell.problem.priors, 30))

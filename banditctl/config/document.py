@@ -102,20 +102,23 @@ class _Builder:
 
     def sequence(self, place: Place) -> list[Any]:
         items: list[Any] = []
+        touching: list[tuple[Any, str]] = []  # pairs with only a comma between them
         previous: Any = None
         while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
             item = self.value(event, (*place, len(items)))
             if isinstance(item, str) and items and isinstance(items[-1], str):
-                touching = previous.end_mark.index + 1 == event.start_mark.index  # type: ignore[union-attr]
-                if touching and items[-1].isdigit() and re.fullmatch(r"0\d\d", item):
-                    raise self.refuse(
-                        event,
-                        f"{items[-1]},{item} is ambiguous: leave out the thousands separator, or add a space",
-                    )
+                if previous.end_mark.index + 1 == event.start_mark.index:  # type: ignore[union-attr]
+                    touching.append((event, f"{items[-1]},{item}"))
                 if _is_unclosed(items[-1]):
                     item = f"{items.pop()},{item}"
             items.append(item)
             previous = event
+        is_spaced = len(touching) < len(items) - 1  # as in [500, 1,500]
+        for event, pair in touching:
+            if re.fullmatch(r"\d+,0\d\d", pair) or (is_spaced and re.fullmatch(r"[1-9],\d{3}", pair)):
+                raise self.refuse(
+                    event, f"{pair} is ambiguous: leave out the thousands separator, or add a space"
+                )
         return items
 
     def mapping(self, place: Place) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A trial: its designs in each scenario, beside equal randomisation, and its protocol."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from banditctl.config.document import Document
 from banditctl.config.grid import check_labels, expand
 from banditctl.config.plugins import plugin_reader
 from banditctl.config.schema import Grid, validate
-from banditctl.config.trial_schema import CALIBRATE, TrialConfig
+from banditctl.config.trial_schema import CALIBRATE, SHARE, TrialConfig
 from banditctl.config.values import shown
 from banditctl.model.delays import ACCRUAL, Delay, Law
 from banditctl.model.problem import Prior, Problem
@@ -105,10 +106,10 @@ def _check_arms(document: Document, config: TrialConfig) -> None:
     if len({name.casefold() for name in names}) < len(names):
         raise document.error(("names",), "two arms have the same name")
     if config.control and config.control.lower() != _NO_CONTROL and [config.control] != names[:1]:
-        raise document.error(
-            ("control",),
-            f"the control is the first arm. List {shown(config.control)} first in names and in rates",
-        )
+        fault = f"the control is the first arm. List {shown(config.control)} first in names and in rates"
+        if config.control not in names and re.fullmatch(SHARE, config.control):
+            fault = "this names an arm. The control's share belongs inside algorithms"
+        raise document.error(("control",), fault)
     if config.power and all(len(set(rates)) == 1 for rates in config.rates):
         raise document.error(("power",), "a search for power needs rates that differ")
 

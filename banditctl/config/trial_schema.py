@@ -1,5 +1,6 @@
 """Every key of a trial's config."""
 
+import re
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -10,6 +11,8 @@ from banditctl.config.schema import Factors, Horizons, Priors, Rate, Rates, Seed
 from banditctl.config.values import Section, Text, either, listed, one_or_more, real, whole, word
 
 CALIBRATE = "calibrate"
+SHARE = r"0?\.\d+|[\d.]+\s*%"  # as it is typed
+_USUAL_MOST_LOOKS = 20
 
 
 def _threshold(**bounds: float) -> Any:
@@ -48,6 +51,17 @@ class FutilityModel(Section):
 
 def _as_futility(value: Any) -> Any:
     return value if isinstance(value, dict) else {"probability": value}
+
+
+def _as_outcomes(looks: Any) -> Any:
+    """Other tools take the number of looks, or their shares of the trial."""
+    if re.fullmatch(r"\d{1,2}", str(looks)) and int(looks) <= _USUAL_MOST_LOOKS:
+        raise ValueError(
+            f"{looks} is ambiguous. List the outcomes known at each look, or write [{looks}] for just one"
+        )
+    if any(re.fullmatch(SHARE, str(look)) for look in (looks if isinstance(looks, list) else [looks])):
+        raise ValueError("list the number of outcomes known at each look, and not its share of the trial")
+    return looks
 
 
 class Stop(Section):
@@ -99,7 +113,7 @@ class TrialConfig(Section):
     """The share of patients whose outcome is never known."""
     horizons: Horizons
     """The most patients."""
-    looks: Horizons | None = None
+    looks: Annotated[Horizons | None, BeforeValidator(_as_outcomes)] = None
     """The numbers of known outcomes at which the data are examined."""
     stop: Stop = Field(default_factory=Stop)
     test: Test = Field(default_factory=Test)

@@ -23,7 +23,9 @@ MAX_CELLS = 20_000
 MAX_HORIZON = 1_000_000
 MAX_ARMS = 10_000
 _NUMBER = r"^\s*[+-]?([0-9][0-9_]*\.?[0-9_]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?\s*$"
+_PERCENTAGE = r"^\s*([0-9.,]+)\s*%\s*$"
 _NumberText = Annotated[str, Field(pattern=_NUMBER)]
+_PercentageText = Annotated[str, Field(pattern=_PERCENTAGE)]
 
 
 def shown(value: object) -> str:
@@ -33,7 +35,7 @@ def shown(value: object) -> str:
 
 def suggestion(word: str, options: Iterable[str]) -> str:
     options = list(options)
-    close = difflib.get_close_matches(spelling(word[:100]), options, n=1)
+    close = difflib.get_close_matches(spelling(word[:100]), options, n=1, cutoff=0.7)
     return f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(options)}"
 
 
@@ -65,11 +67,16 @@ def whole(least: int, most: int) -> Any:
 
 
 def real(**bounds: Any) -> Any:
-    bounded = Annotated[float, Field(**bounds)]
-    reader = BeforeValidator(
-        lambda value: float(_decimal(value)) + 0.0, json_schema_input_type=bounded | _NumberText
-    )
-    return Annotated[bounded, reader]
+    """One that cannot exceed 1 may be written as a percentage."""
+    bounded, is_share = Annotated[float, Field(**bounds)], bounds.get("le", bounds.get("lt", math.inf)) <= 1
+
+    def read(value: Any) -> float:
+        if is_share and (percentage := re.fullmatch(_PERCENTAGE, str(value))):
+            return float(_decimal(percentage[1]) / 100)
+        return float(_decimal(value)) + 0.0
+
+    written = bounded | _NumberText | _PercentageText if is_share else bounded | _NumberText
+    return Annotated[bounded, BeforeValidator(read, json_schema_input_type=written)]
 
 
 def word(*options: str) -> Any:
