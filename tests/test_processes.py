@@ -50,6 +50,7 @@ def start(cache):
     """Starts commands in groups of their own, and kills whatever is left of them."""
     lay_out(cache.parent)
     started = []
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job's children would ignore it
 
     def start(*command, **options):
         command = command or [*COMMAND, "sweep", "my.yaml", "--workers", "2"]
@@ -226,6 +227,13 @@ def test_ctrl_c_while_connecting_to_dask(start):
             sweep.send_signal(signal.SIGINT)
             assert not sweep.communicate()[1].strip()
     assert sweep.returncode == 130
+
+
+def test_an_address_that_never_answers_is_given_up(start):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        sweep = start(*COMMAND, "sweep", "my.yaml", "--scheduler", f"127.0.0.1:{silent.getsockname()[1]}")
+        sweep.wait(120)
+    assert_ends_with(sweep, 2, "it does not answer")
 
 
 def test_init_on_a_full_disk_leaves_nothing_to_be_taken_for_the_users(start):

@@ -20,7 +20,7 @@ from banditctl.system.limits import memory_budget
 from banditctl.system.progress import run_reporting
 
 _LOOK_SECONDS = 1.0  # between looks at which workers there are
-_FETCH_SECONDS = 20
+_CONNECT_SECONDS, _FETCH_SECONDS = 10, 20
 _TASKS_AHEAD = 4  # for each thread
 _DASK_LOGGERS = "distributed", "distributed.client", "tornado.application"
 _log = logging.getLogger(__name__)
@@ -34,6 +34,21 @@ def _run(task: Task, engine: str, topic: str) -> Any:
     if isinstance(task, Pass | Evaluation):
         task = replace(task, memory=min(task.memory, memory_budget()))
     return run_reporting(task, task.seconds, functools.partial(get_worker().log_event, topic))
+
+
+def _connect(address: str) -> Any:
+    import distributed
+
+    class Client(distributed.Client):
+        def start(self, **options: Any) -> None:
+            """Dask's own timeout ends once the connection is accepted, so silence would hang it."""
+            super().start(callback_timeout=2 * _CONNECT_SECONDS, **options)
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # a table of every version that differs
+            return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except TimeoutError:
+        raise OSError("it does not answer") from None
 
 
 class Cluster:
@@ -56,8 +71,7 @@ class Cluster:
                 opened.callback(logger.setLevel, logger.level)
                 logger.setLevel(logging.CRITICAL + 1)
             try:
-                with warnings.catch_warnings(action="ignore"):  # a table of every version that differs
-                    self._client: Any = distributed.Client(address, timeout=10, set_as_default=False)
+                self._client = _connect(address)
                 opened.callback(self._disconnect)
                 self._check_newcomers(["scheduler", *self._client.nthreads()])
                 self._client.subscribe_topic(self._topic, self._progress.put)
