@@ -69,6 +69,7 @@ def test_leaps_play_the_same_games(algorithm, arms, delay, games, extra, monkeyp
         ("ucb1", 40, 17, 100, 1013, {}),
         ("wi", 12, 50, 85, 3000, {}),  # most pulls are never settled
         ("greedy", 300, 16, 70, 37, {}),  # nearly every choice is a tie
+        ("greedy", 4000, 16, 70, 1, {}),  # a lone game, whose reciprocal needs 33 bits
         ({"plugin": lambda s, f, t: (s + 1) / (f + t + 1)}, 10, 20, 80, 5003, {}),  # in double precision
     ],
 )

@@ -113,7 +113,7 @@ def _read_events(
     events: np.ndarray, start: int, count: int, arms: int, slots: np.ndarray, gains: np.ndarray
 ) -> None:
     """A failure moves its arm n + 1 places on in the table, and a success one further."""
-    lanes, reciprocal = ramp(events, 0), _U32(2**32 // events.size + 1)
+    lanes, reciprocal = ramp(events, 0), 2**32 // events.size + 1
     row = lanes_of(_U32, as_word(load(events, start, count) - lanes - start) * reciprocal >> 32)  # of counts
     won = lanes_of(_U32, row >= arms)
     store(slots, 0, LANES, (row - won * arms) * _PITCH + lanes)
